@@ -12,19 +12,10 @@ from pathlib import Path
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
+from moocrec_spark.cli.defaults import spark_defaults
 from moocrec_spark.cli.warm_up import import_code, load_mllib
 from moocrec_spark.errors import InputError, QualityError
 from moocrec_spark.sodnn.runtime import stderr_to
-
-GIB = 2**30
-SMALL_LOG_BYTES = 30_000_000
-JVM_OPTIONS = [
-    "-XX:+UseParallelGC",
-    "-XX:MetaspaceSize=256m",
-    "-XX:InitialRAMPercentage=5",
-    "-XX:-DontCompileHugeMethods",
-]
-"""A JVM that starts small makes full collections only to grow, and Spark makes one huge method of the reader's SQL."""
 
 
 @contextmanager
@@ -42,7 +33,7 @@ def spark_session(
         raise InputError("Spark needs Java 17, which was not found. On Debian: apt-get install openjdk-17-jre-headless")
     conf = SparkConf()
     master = master or conf.get("spark.master") or "local[*]"
-    for key, value in _defaults(master, submitted, verbose, Path(log)).items():
+    for key, value in spark_defaults(master, submitted, verbose, Path(log)).items():
         conf.setIfMissing(key, value)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     local, background = master.startswith("local"), ThreadPoolExecutor(1)
@@ -67,31 +58,3 @@ def spark_session(
             noise.seek(0)
             sys.stderr.write(noise.read().decode(errors="replace"))
             raise
-
-
-def _defaults(master: str, submitted: bool, verbose: bool, log: Path) -> dict[str, str]:
-    defaults = {"spark.app.name": "moocrec", "spark.ui.showConsoleProgress": "false"}
-    defaults["spark.sql.legacy.parquet.nanosAsLong"] = "true"  # pandas writes its timestamps in nanoseconds
-    defaults["spark.sql.inMemoryColumnarStorage.compressed"] = "false"
-    defaults["spark.sql.constraintPropagation.enabled"] = "false"  # slow on the reader's long expressions, for no gain
-    if not verbose:
-        defaults["spark.log.level"] = "ERROR"
-    if master.startswith("local"):
-        defaults |= {
-            "spark.ui.enabled": "false",
-            "spark.sql.artifact.isolation.enabled": "false",
-            "spark.driver.host": "127.0.0.1",
-            "spark.driver.bindAddress": "127.0.0.1",
-        }
-        if sys.platform == "linux" and not submitted:  # only there is this known to import and to fork safely
-            defaults["spark.python.daemon.module"] = "moocrec_spark.cli.daemon"
-    if submitted:  # too late for the JVM's options, so keep Spark's methods small enough to be compiled
-        defaults["spark.sql.codegen.hugeMethodLimit"] = "8000"
-    else:
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // GIB
-        defaults["spark.driver.memory"] = f"{max(1, min(1 + (os.cpu_count() or 1), memory // 3))}g"
-        # The JVM's optimising compiler pays for itself only on a large log.
-        small = not log.name or (log.is_file() and log.stat().st_size < SMALL_LOG_BYTES)
-        options = [*JVM_OPTIONS, *["-XX:+UseTransparentHugePages"] * (sys.platform == "linux")]
-        defaults["spark.driver.extraJavaOptions"] = " ".join(options + ["-XX:TieredStopAtLevel=1"] * small)
-    return defaults

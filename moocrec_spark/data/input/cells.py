@@ -65,7 +65,9 @@ def flag(cell: str) -> str:
 
 def one_of(cell: str, options: list[str]) -> str:
     """Without regard to case. A blank cell equals the empty string."""
-    return among(f"lower(coalesce({cell}, ''))", [option.lower() for option in options])
+    # Spark lowers both sides, since its rules for that may be the locale's, and not Python's.
+    listed = ", ".join(f"lower({literal(option)})" for option in options)
+    return f"lower(coalesce({cell}, '')) IN ({listed})" if listed else "false"
 
 
 def several(cell: str) -> str:
