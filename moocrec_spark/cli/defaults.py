@@ -40,9 +40,7 @@ def spark_defaults(master: str, submitted: bool, verbose: bool, log: Path) -> di
         }
         if sys.platform == "linux" and not submitted:  # only there is this known to import and to fork safely
             defaults["spark.python.daemon.module"] = "moocrec_spark.cli.daemon"
-    if submitted:  # too late for the JVM's options, so keep Spark's methods small enough to be compiled
-        return defaults | {"spark.sql.codegen.hugeMethodLimit": "8000"}
-    return defaults | _jvm_defaults(log)
+    return defaults if submitted else defaults | _jvm_defaults(log)  # spark-submit has already started the JVM
 
 
 def _jvm_defaults(log: Path) -> dict[str, str]:
@@ -54,5 +52,6 @@ def _jvm_defaults(log: Path) -> dict[str, str]:
     return {
         "spark.driver.memory": f"{max(1, min(1 + (os.cpu_count() or 1), memory // 3))}g",
         "spark.driver.extraJavaOptions": " ".join(options + ["-XX:TieredStopAtLevel=1"] * small),
+        "spark.sql.codegen.hugeMethodLimit": "65535",  # this JVM compiles them all, so the reader need set no limit
         "spark.driver.defaultExtraClassPath": os.pathsep.join(map(str, jars)),  # comes after the user's extraClassPath
     }

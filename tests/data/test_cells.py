@@ -103,6 +103,20 @@ def test_cells_with_several_values(evaluate):
     assert evaluate(cells.several("cell"), expected) == expected
 
 
+@pytest.mark.parametrize("language", ["en", "tr"])
+def test_listed_values_match_in_any_case_and_locale(spark, evaluate, language):
+    expected = {"ÉTUDIANT": True, "étudiant": True, "İptal": True, "İPTAL": True, "etudiant": False}
+    locales = spark._jvm.java.util.Locale
+    before = locales.getDefault()
+    locales.setDefault(locales(language))
+    spark.conf.set("spark.sql.icu.caseMappings.enabled", "false")
+    try:
+        assert evaluate(cells.one_of("cell", ["Étudiant", "İptal"]), expected) == expected
+    finally:
+        locales.setDefault(before)
+        spark.conf.unset("spark.sql.icu.caseMappings.enabled")
+
+
 def test_literals_keep_quotes_backslashes_and_variables(evaluate):
     texts = ["it's", "\\N", "${spark.master}", '"', "日本語"]
     assert evaluate("cell", texts) == {text: text for text in texts}

@@ -110,6 +110,19 @@ def test_refusals_name_the_cause(read, log, settings, message):
         read(log, settings=settings)
 
 
+@pytest.mark.parametrize("own", [None, "20000"])
+def test_reading_leaves_the_sessions_settings_as_they_were(spark, read, own):
+    key = "spark.sql.codegen.hugeMethodLimit"
+    if own:
+        spark.conf.set(key, own)
+    read(PAIRS)
+    with pytest.raises(InputError):
+        read("learner_id,course_id\n")
+    found = spark.conf.get(key, None)
+    spark.conf.unset(key)
+    assert found == own
+
+
 def test_an_id_that_lost_digits_as_a_float_is_refused(spark, read):
     with pytest.raises(InputError, match=r"the interactions DataFrame.*'learner_id'.*lost digits"):
         read(spark.sql("SELECT double(1234567890123456789) AS learner_id, 1 AS course_id"))

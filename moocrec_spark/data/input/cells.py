@@ -65,9 +65,13 @@ def flag(cell: str) -> str:
 
 def one_of(cell: str, options: list[str]) -> str:
     """Without regard to case. A blank cell equals the empty string."""
-    # Spark lowers both sides, since its rules for that may be the locale's, and not Python's.
-    listed = ", ".join(f"lower({literal(option)})" for option in options)
-    return f"lower(coalesce({cell}, '')) IN ({listed})" if listed else "false"
+    listed = ", ".join(_lowered(literal(option)) for option in options)
+    return _lowered(f"coalesce({cell}, '')") + f" IN ({listed})" if listed else "false"
+
+
+def _lowered(text: str) -> str:
+    """Spark may lower by the JVM's locale, and a Turkish one would take the dot from I."""
+    return f"lower(replace({text}, 'I', 'i'))"
 
 
 def several(cell: str) -> str:

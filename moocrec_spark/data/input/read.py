@@ -1,6 +1,7 @@
 """From paths or DataFrames to checked `Tables`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
@@ -16,6 +17,8 @@ from moocrec_spark.data.input.reruns import Reruns
 from moocrec_spark.data.tables import Course, Tables
 from moocrec_spark.errors import InputError
 
+_METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
+
 
 def read_tables(
     spark: SparkSession,
@@ -27,13 +30,27 @@ def read_tables(
     """Raises `InputError` for anything that would make the lists wrong. Call `release()` on the result when done."""
     audit = Audit(settings)
     try:
-        return _read(spark, interactions, courses, learners, audit)
+        with _small_methods(spark):
+            return _read(spark, interactions, courses, learners, audit)
     except Exception as error:
         for frame in audit.cached:
             frame.unpersist()
         if (fault := as_input_error(error, audit.reading)) is None:
             raise
         raise fault from None
+
+
+@contextmanager
+def _small_methods(spark: SparkSession) -> Iterator[None]:
+    """Spark would make one method of the reader's SQL, and a JVM does not usually compile one of over 8,000 bytes."""
+    if spark.conf.get(_METHOD_LIMIT, None) is not None:
+        yield
+        return
+    spark.conf.set(_METHOD_LIMIT, "8000")
+    try:
+        yield
+    finally:
+        spark.conf.unset(_METHOD_LIMIT)
 
 
 def _read(
