@@ -44,9 +44,14 @@ def from_columns(columns: np.ndarray, values: np.ndarray, width: int) -> Sparse:
     return Sparse((values[found], columns[found], starts), shape=(len(found), width))
 
 
+def cell_rows(matrix: Sparse) -> np.ndarray:
+    """The row of each stored cell."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
 def unit_rows(matrix: Sparse, norm: int) -> Sparse:
     """Rows scaled to a sum (norm 1) or a length (norm 2) of one."""
-    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    rows = cell_rows(matrix)
     sizes = np.bincount(rows, np.abs(matrix.data) ** norm, matrix.shape[0]) ** (1 / norm)
     return with_values(matrix, ratio(matrix.data, sizes[rows]))
 

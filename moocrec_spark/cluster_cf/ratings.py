@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numba import njit
 
-from moocrec_spark.arrays import Parts, Sparse, from_columns, parts, ratio
+from moocrec_spark.arrays import Parts, Sparse, cell_rows, from_columns, parts, ratio
 from moocrec_spark.data.batch import Histories
 from moocrec_spark.data.log import Counts, Ratings
 
@@ -67,15 +67,15 @@ class RatingModel:
         return RatingModel(baseline, Sparse(cells, shape=(len(pool), pool.catalogue_size)), shrinkage)
 
     def predict(self, learners: Histories, similarities: Sparse, picks: np.ndarray) -> np.ndarray:
-        wanted = from_columns(picks.clip(min=0), picks, learners.catalogue_size)
+        wanted = from_columns(picks.clip(min=0), np.ones(picks.shape), learners.catalogue_size)
         return self.predict_cells(learners, similarities, wanted).reshape(picks.shape)
 
     def predict_cells(self, learners: Histories, similarities: Sparse, wanted: Sparse) -> np.ndarray:
         """For each cell of a matrix of learners by courses. NaN where Eq 9's denominator is zero."""
         top, bottom = _neighbour_sums(parts(similarities), parts(self.residuals), parts(wanted), wanted.shape[1])
         bottom += self.shrinkage
-        rows = np.repeat(np.arange(len(learners)), np.diff(wanted.indptr))
-        return np.where(bottom > 0, self.baseline.predict(learners, rows, wanted.indices, ratio(top, bottom)), np.nan)
+        predicted = self.baseline.predict(learners, cell_rows(wanted), wanted.indices, ratio(top, bottom))
+        return np.where(bottom > 0, predicted, np.nan)
 
 
 @njit(cache=True, nogil=True)

@@ -14,6 +14,7 @@ from moocrec_spark.profiles.components import Components, fit_components
 from moocrec_spark.profiles.memory import Memory
 from moocrec_spark.profiles.mllib import kmeans
 from moocrec_spark.profiles.preferences import Features, shares
+from moocrec_spark.top import popularity_order
 
 ELBOW_LEARNERS = 3000
 ELBOW_STARTS = 3
@@ -77,7 +78,7 @@ def fit_profiles(log: Log, settings: Profiles, seed: int) -> ProfileModel:
 
 def fit_course_clusters(log: Log, count: int, learners: int, seed: int) -> np.ndarray:
     """SODNN's clustering of the learner-course matrix, over its largest courses. Returns centres by courses."""
-    largest = np.argsort(-log.counts.learners, kind="stable")[:MATRIX_COURSES]
+    largest = popularity_order(log.counts.learners)[:MATRIX_COURSES]
     points = unit_rows(log.sample.matrix()[:learners], 1)[:, largest].toarray().astype(float)
     found = kmeans(log.histories.sparkSession, points, min(count, _distinct(points)), seed)
     centres = np.zeros((len(found), len(log.catalogue)))

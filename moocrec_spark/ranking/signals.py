@@ -11,6 +11,7 @@ from moocrec_spark.data.batch import Histories
 from moocrec_spark.data.catalogue import Catalogue, vocabulary
 from moocrec_spark.picks import product_at
 from moocrec_spark.scorer import Cause, Causes, Scores
+from moocrec_spark.top import popularity_order
 
 LINKS_PER_COURSE = 100
 LINKING_COURSES = 30
@@ -36,7 +37,8 @@ class Links:
     """How many of the latest courses have no say."""
 
     def says(self, learners: Histories) -> Sparse:
-        recent = learners.first((learners.lengths - self.skip).clip(min=0)).latest(LINKING_COURSES if self.decay else 1)
+        heard = learners.first((learners.lengths - self.skip).clip(min=0)) if self.skip else learners
+        recent = heard.latest(LINKING_COURSES if self.decay else 1)
         return unit_rows(recent.matrix(self.decay**recent.steps_back), 1)
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
@@ -105,7 +107,7 @@ def precedence(following: Sparse) -> Sparse:
 def ease(sample: Histories) -> Sparse:
     """EASE among the largest courses: the ridge regression of each on all the others."""
     taken, size = sample.latest(LINKING_COURSES).matrix(), sample.catalogue_size
-    largest = np.argsort(-taken.sum(axis=0), kind="stable")[:EASE_COURSES]
+    largest = popularity_order(taken.sum(axis=0))[:EASE_COURSES]
     gram = (taken[:, largest].T @ taken[:, largest]).toarray()
     inverse = np.linalg.inv(gram + np.eye(len(gram), dtype=np.float32) * (100 + len(sample) / 200))
     weights = strongest(Sparse((-inverse / np.diag(inverse)).clip(min=0)), LINKS_PER_COURSE).tocoo()

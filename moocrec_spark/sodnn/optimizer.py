@@ -9,8 +9,7 @@ class AdamW:
     """For one weight."""
 
     def __init__(self, weight: tf.Variable, decay: float) -> None:
-        self.decay = decay
-        self.state = [weight, tf.Variable(tf.zeros_like(weight)), tf.Variable(tf.zeros_like(weight))]
+        self.decay, self.state = decay, _with_moments(weight)
 
     def apply(self, gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
         self.state[0].assign(self.state[0] * tf.exp(-rate * self.decay))
@@ -21,7 +20,7 @@ class RowAdamW:
     """For a table of which a step reads only some rows. A row catches up on its decay when it is next read."""
 
     def __init__(self, table: tf.Variable, decay: float) -> None:
-        self.decay, self.tables = decay, AdamW(table, decay).state
+        self.decay, self.tables = decay, _with_moments(table)
         self.rates = tf.Variable(0.0, dtype=tf.float64)  # summed over the steps so far
         self.rates_when_read = tf.Variable(tf.zeros([table.shape[0], 1], tf.float64))
         self.state = [*self.tables, self.rates, self.rates_when_read]
@@ -37,6 +36,10 @@ class RowAdamW:
         _adam(self.rows, gradient, rate, step)
         for table, rows in zip(self.tables, self.rows, strict=True):
             table.scatter_update(tf.IndexedSlices(rows.value(), numbers))
+
+
+def _with_moments(weight: tf.Variable) -> list[tf.Variable]:
+    return [weight, tf.Variable(tf.zeros_like(weight)), tf.Variable(tf.zeros_like(weight))]
 
 
 def _adam(state: list[tf.Variable], gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
