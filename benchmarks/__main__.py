@@ -12,10 +12,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import contenders
 from benchmarks.cases import Case, generated_case, ndcg
+from benchmarks.peers import EPOCHS
 from benchmarks.results import Result, ratios, save
 from benchmarks.timing import Timing, time_process
-
-PROJECTION_BATCHES = 200
 
 
 def parse() -> Namespace:
@@ -28,10 +27,11 @@ def parse() -> Namespace:
     add("--courses", type=int, default=10_000, help="in the generated cases (%(default)s)")
     add("--only", nargs="+", choices=names, default=names, metavar="NAME", help=f"some of: {' '.join(names)}")
     add(
-        "--sasrec-batches",
+        "--sasrec-epochs",
         type=int,
+        choices=range(1, EPOCHS + 1),
         metavar="N",
-        help=f"project SASRec's time from N batches; 0 trains it fully (0, or {PROJECTION_BATCHES} on generated cases)",
+        help=f"project SASRec's time from N of its epochs (all {EPOCHS}, or 1 on generated cases)",
     )
     add("--time-limit", type=float, default=math.inf, metavar="SECONDS", help="stop any contender after this long")
     add("--output", type=Path, default=Path("out/benchmarks"), help="gets a dated folder of results (%(default)s)")
@@ -39,8 +39,6 @@ def parse() -> Namespace:
     options = parser.parse_args()
     if not options.folders and not options.generate:
         parser.error("give a data folder, or --generate")
-    if options.sasrec_batches and options.sasrec_batches < 2:
-        parser.error("--sasrec-batches must be 0, or at least 2")
     for folder in options.folders:
         if not Case(folder).table("interactions"):
             parser.error(f"{folder} has no interactions.csv or interactions.parquet")
@@ -48,13 +46,11 @@ def parse() -> Namespace:
 
 
 def race(case: Case, programs: dict[str, list[str]], options: Namespace, logs: Path) -> Iterator[Result]:
-    batches = options.sasrec_batches
-    if batches is None:
-        batches = PROJECTION_BATCHES if case.generated else 0
+    epochs = options.sasrec_epochs or (1 if case.generated else EPOCHS)
     with TemporaryDirectory() as scratch:
         outputs = Path(scratch)
         for name, program in programs.items():
-            command = [*program, *contenders.arguments(name, case, outputs, batches)]
+            command = [*program, *contenders.arguments(name, case, outputs, epochs)]
             timing = time_process(command, logs / f"{case.folder.name}.{name}.log", options.time_limit)
             yield judge(case, name, timing, outputs / name)
 

@@ -53,7 +53,7 @@ def program(name: str, cache: Path) -> list[str]:
     return ["env", f"PATH={folder}:{os.environ['PATH']}", "SPARK_LOCAL_IP=127.0.0.1", contender.program]
 
 
-def arguments(name: str, case: Case, outputs: Path, sasrec_batches: int) -> list[str]:
+def arguments(name: str, case: Case, outputs: Path, sasrec_epochs: int) -> list[str]:
     contender = CONTENDERS[name]
     ours = contender.environment is None
     words = [*contender.arguments.split(), *case.arguments("interactions", "learners")]
@@ -64,5 +64,5 @@ def arguments(name: str, case: Case, outputs: Path, sasrec_batches: int) -> list
     if contender.model_from:
         words += ["--from" if ours else "--model", str(outputs / contender.model_from)]
     if contender.environment == "rectools":
-        words += [f"--batches={sasrec_batches}"]
+        words += [f"--epochs={sasrec_epochs}"]
     return words

@@ -7,6 +7,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 TOP = 10
+EPOCHS = 20
+"""SASRec's."""
 POPULAR_COURSES = 200
 
 

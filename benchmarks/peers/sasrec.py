@@ -1,7 +1,6 @@
 """RecTools' SASRec, as shipped or with its loss taken over unpadded positions only.
 
-With --batches it trains on that many, scores one block of learners, and writes to projection.json how long the rest of
-the training would take. The rest of the scoring is not counted.
+With fewer --epochs it still scores everyone, and projection.json says how long the rest of the training would take.
 """
 
 import json
@@ -19,9 +18,8 @@ from rectools.dataset import Dataset
 from rectools.models import SASRecModel
 from rectools.models.nn.transformers.lightning import TransformerLightningModule
 
-from benchmarks.peers import POPULAR_COURSES, TOP, arguments
+from benchmarks.peers import EPOCHS, POPULAR_COURSES, TOP, arguments
 
-EPOCHS = 20
 LEARNERS_AT_ONCE = 100_000
 """A million in one call do not fit in 24 GB."""
 
@@ -65,11 +63,10 @@ def to_dataset(log: pd.DataFrame) -> Dataset:
     )
 
 
-def fit(dataset: Dataset, skip_padding: bool, batches: int) -> SASRecModel:
+def fit(dataset: Dataset, skip_padding: bool, epochs: int) -> SASRecModel:
     def trainer() -> Trainer:
         return Trainer(
-            max_epochs=EPOCHS,
-            max_steps=batches or -1,
+            max_epochs=epochs,
             accelerator="cpu",
             callbacks=[BatchClock()],
             logger=False,
@@ -114,25 +111,23 @@ def popular_lists(log: pd.DataFrame, learners: pd.Index) -> pd.DataFrame:
 def main() -> None:
     parser = arguments()
     parser.add_argument("--skip-padding", action="store_true")
-    parser.add_argument("--batches", type=int, default=0)
+    parser.add_argument("--epochs", type=int, default=EPOCHS)
     options = parser.parse_args()
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     seed_everything(0)
 
     log = read(options.interactions)
     dataset = to_dataset(log)
-    model = fit(dataset, options.skip_padding, options.batches)
+    model = fit(dataset, options.skip_padding, options.epochs)
     everyone = pd.Index(dataset.user_id_map.external_ids)
     blocks = (
         model.recommend(learners, dataset, TOP, filter_viewed=True, on_unsupported_targets="ignore")
         for learners in np.split(everyone.to_numpy(), range(LEARNERS_AT_ONCE, len(everyone), LEARNERS_AT_ONCE))
     )
     options.output.mkdir(parents=True)
-    if options.batches:
-        next(blocks)
+    if options.epochs < EPOCHS:
         projection = {"seconds_left": seconds_of_training_left(model.fit_trainer)}
         (options.output / "projection.json").write_text(json.dumps(projection))
-        return
     lists = (
         pd.concat(blocks)
         .rename(columns={Columns.User: "learner_id", Columns.Item: "course_id"})
