@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.peers import TOP
-from moocrec_spark.data.demo import generate
+from moocrec_spark.demo.generate import generate
 
 PAIR = ["learner_id", "course_id"]
 HELD_OUT_LEARNERS = 10_000

@@ -11,13 +11,13 @@ from pyspark.sql import SparkSession
 
 from moocrec_spark.cli.session import spark_session
 from moocrec_spark.config import Config
-from moocrec_spark.data.input.read import read_tables
-from moocrec_spark.experiments.compare import Comparison
-from moocrec_spark.experiments.measure import ALL, PAIRED
-from moocrec_spark.experiments.results import Results
-from moocrec_spark.measures.metrics import f1
-from moocrec_spark.measures.splits import split
-from moocrec_spark.stages import Stages
+from moocrec_spark.core.metrics import f1
+from moocrec_spark.core.stages import Stages
+from moocrec_spark.dataset.splits import split
+from moocrec_spark.evaluation.compare import Comparison
+from moocrec_spark.evaluation.measure import ALL, PAIRED
+from moocrec_spark.evaluation.results import Results
+from moocrec_spark.io.input.read import read_tables
 
 CF, SODNN = "cluster-cf-paper", "sodnn-paper"
 ONE_NETWORK = f"{SODNN}:network.per_cluster=nothing"

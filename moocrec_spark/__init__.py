@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from moocrec_spark.api import Model, train
     from moocrec_spark.config import Config, load_config
-    from moocrec_spark.errors import InputError, QualityError
+    from moocrec_spark.core.errors import InputError, QualityError
 
 __version__ = "0.1.0"
 __all__ = ["Config", "InputError", "Model", "QualityError", "load_config", "train"]
-_HOMES = {"Config": "config", "load_config": "config", "InputError": "errors", "QualityError": "errors"}
+_HOMES = {"Config": "config", "load_config": "config", "InputError": "core.errors", "QualityError": "core.errors"}
 
 
 def __getattr__(name: str) -> Any:

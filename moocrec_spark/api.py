@@ -6,18 +6,18 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from moocrec_spark import stored
+from moocrec_spark.artifact import folder as stored
+from moocrec_spark.artifact.suitability import check_log, scoring_config
 from moocrec_spark.config import Config, read_config
-from moocrec_spark.data.input.read import read_tables
-from moocrec_spark.data.log import Log, prepare
-from moocrec_spark.data.storage import Folder
-from moocrec_spark.data.tables import Course
-from moocrec_spark.errors import InputError
-from moocrec_spark.pipeline import Training, build_scorer
-from moocrec_spark.ranking.check import Check
-from moocrec_spark.ranking.lists import recommendations
-from moocrec_spark.reuse import check_log, scoring_config
-from moocrec_spark.stages import Stages, logger
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.core.stages import Stages, logger
+from moocrec_spark.dataset.log import Log, prepare
+from moocrec_spark.io.input.read import read_tables
+from moocrec_spark.io.storage import Folder
+from moocrec_spark.io.tables import Course
+from moocrec_spark.models.check import Check
+from moocrec_spark.models.training import Training, build_scorer
+from moocrec_spark.recommend.recommendations import recommendations
 
 Settings = Config | Mapping[str, Any] | str | None
 

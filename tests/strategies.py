@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from moocrec_spark.data.tables import Course
+from moocrec_spark.io.tables import Course
 
 IDS = [f"c{i}" for i in range(8)]
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
-from moocrec_spark.data.batch import Histories
-from moocrec_spark.data.catalogue import Catalogue
-from moocrec_spark.data.log import Counts, Log, Ratings, Summary
-from moocrec_spark.data.tables import DAY, Course
-from moocrec_spark.profiles.clusters import ProfileModel
-from moocrec_spark.profiles.components import Components
-from moocrec_spark.profiles.memory import Memory
-from moocrec_spark.profiles.preferences import Features, shares
+from moocrec_spark.dataset.catalogue import Catalogue
+from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.log import Counts, Log, Ratings, Summary
+from moocrec_spark.io.tables import DAY, Course
+from moocrec_spark.models.profiles.clusters import ProfileModel
+from moocrec_spark.models.profiles.components import Components
+from moocrec_spark.models.profiles.memory import Memory
+from moocrec_spark.models.profiles.preferences import Features, shares
 
 TEXTS = pa.list_(pa.string())
 PEOPLE = {

@@ -1,8 +1,8 @@
 import pytest
 
 from moocrec_spark.config import Config, load_config
-from moocrec_spark.errors import InputError
-from moocrec_spark.experiments.names import resolve
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.evaluation.contenders import resolve
 
 
 def test_later_layers_win_and_the_rest_is_kept(tmp_path):

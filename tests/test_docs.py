@@ -9,7 +9,7 @@ import pytest
 
 from moocrec_spark.cli import main
 from moocrec_spark.config.manual import manual
-from moocrec_spark.data.demo import generate
+from moocrec_spark.demo.generate import generate
 
 ROOT = Path(__file__).parents[1]
 

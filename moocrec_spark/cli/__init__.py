@@ -17,12 +17,12 @@ from moocrec_spark import __version__
 from moocrec_spark.cli.options import Options, Output, Overwrite, Source, Split, Tables
 from moocrec_spark.cli.terminal import progress, show_results
 from moocrec_spark.config import Config
-from moocrec_spark.errors import InputError, QualityError
-from moocrec_spark.experiments.names import is_baseline, resolve
+from moocrec_spark.core.errors import InputError, QualityError
+from moocrec_spark.evaluation.contenders import is_baseline, resolve
 
 if TYPE_CHECKING:
-    from moocrec_spark.commands.job import Job
-    from moocrec_spark.experiments.results import Results
+    from moocrec_spark.evaluation.results import Results
+    from moocrec_spark.workflows.job import Job
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -52,8 +52,8 @@ def started(name: str, tables: Tables, options: Options, config: Config) -> Iter
     from moocrec_spark.cli.session import spark_session
 
     with progress(), spark_session(name, options.master, options.verbose, tables.interactions) as spark:
-        from moocrec_spark.commands.job import Job
-        from moocrec_spark.sodnn.ranks import choose_workers
+        from moocrec_spark.models.sodnn.ranks import choose_workers
+        from moocrec_spark.workflows.job import Job
 
         if config.workers > 1 and config.model != "cluster-cf" and name not in ("score", "check"):
             choose_workers(spark.sparkContext, config.workers)  # refuses before any work
@@ -83,7 +83,7 @@ def moocrec(
 def demo(options: Options, output: Output = "out/demo", overwrite: Overwrite = False) -> None:
     """Run and evaluate on generated data, with a report."""
     with started("demo", Tables(""), options, Config().changed(*options.changes())) as job:
-        from moocrec_spark.commands.demo import demo
+        from moocrec_spark.workflows.demo import demo
 
         results = demo(job, output, overwrite or output == "out/demo")
     _show(job, results)
@@ -94,7 +94,7 @@ def demo(options: Options, output: Output = "out/demo", overwrite: Overwrite = F
 def run(tables: Tables, output: Output, options: Options, overwrite: Overwrite = False) -> None:
     """Train, then write a list for every learner."""
     with started("run", tables, options, Config().changed(*options.changes())) as job:
-        from moocrec_spark.commands.run import run
+        from moocrec_spark.workflows.run import run
 
         run(job, output, overwrite)
     print(f"Wrote lists for {job.record['lists']['learners']:,} learners, a model and report.html to {output}")
@@ -104,7 +104,7 @@ def run(tables: Tables, output: Output, options: Options, overwrite: Overwrite =
 def train(tables: Tables, output: Output, options: Options, overwrite: Overwrite = False) -> None:
     """Train a model, for `score` to use."""
     with started("train", tables, options, Config().changed(*options.changes())) as job:
-        from moocrec_spark.commands.train import train
+        from moocrec_spark.workflows.train import train
 
         train(job, output, overwrite)
     print(f"Wrote a model to {output}")
@@ -115,7 +115,7 @@ def score(tables: Tables, source: Source, output: Output, options: Options, over
     """Write lists from today's whole log with an earlier model, whose settings carry over."""
     changes = options.changes()
     with started("score", tables, options, Config().changed(*changes)) as job:
-        from moocrec_spark.commands.score import score
+        from moocrec_spark.workflows.score import score
 
         score(job, changes, source, output, overwrite)
     print(f"Wrote lists for {job.record['lists']['learners']:,} learners and report.html to {output}")
@@ -145,7 +145,7 @@ def evaluate(
     for name in config.evaluate.models:
         resolve(name, config)
     with started("evaluate", tables, options, config) as job:
-        from moocrec_spark.commands.evaluate import evaluate
+        from moocrec_spark.workflows.evaluate import evaluate
 
         results = evaluate(job, truth, output, overwrite)
     _show(job, results)
@@ -155,7 +155,7 @@ def evaluate(
 def tune(tables: Tables, output: Output, options: Options, split: Split = None, overwrite: Overwrite = False) -> None:
     """Search for better settings, and write them as a file for --config."""
     with started("tune", tables, options, Config().changed(*options.changes(split=split))) as job:
-        from moocrec_spark.commands.tune import tune
+        from moocrec_spark.workflows.tune import tune
 
         results = tune(job, output, overwrite)
     _show(job, results)
@@ -165,7 +165,7 @@ def tune(tables: Tables, output: Output, options: Options, split: Split = None, 
 def check(tables: Tables, options: Options) -> None:
     """Say how the files were understood. Train nothing."""
     with started("check", tables, options, Config().changed(*options.changes())) as job:
-        from moocrec_spark.commands.check import check
+        from moocrec_spark.workflows.check import check
 
         lines = check(job)
     print(*lines, sep="\n")
@@ -174,7 +174,7 @@ def check(tables: Tables, options: Options) -> None:
 @command
 def explain(learner: Annotated[str, typer.Argument(help="The learner's id.")], source: Source) -> None:
     """Show one learner's history, cluster, list and reasons."""
-    from moocrec_spark.commands.explain import explain_local, explain_remote
+    from moocrec_spark.workflows.explain import explain_local, explain_remote
 
     if re.match(r"\w[\w+.-]*:/", source):
         from moocrec_spark.cli.session import spark_session

@@ -11,8 +11,8 @@ def main() -> None:
     import pyspark.worker  # noqa: F401
     from pyspark.daemon import manager
 
-    import moocrec_spark.ranking.lists  # noqa: F401
-    from moocrec_spark.top import best
+    import moocrec_spark.recommend.recommendations  # noqa: F401
+    from moocrec_spark.core.top import best
 
     best(np.ones((1, 1)), np.ones((1, 1), bool), np.arange(1), 1)  # Numba starts with its first call
     manager()

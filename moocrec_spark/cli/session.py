@@ -14,8 +14,8 @@ from pyspark.sql import SparkSession
 
 from moocrec_spark.cli.defaults import spark_defaults
 from moocrec_spark.cli.warm_up import import_code, load_mllib
-from moocrec_spark.errors import InputError, QualityError
-from moocrec_spark.sodnn.runtime import stderr_to
+from moocrec_spark.core.errors import InputError, QualityError
+from moocrec_spark.models.sodnn.runtime import stderr_to
 
 
 @contextmanager

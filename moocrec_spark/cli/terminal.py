@@ -10,10 +10,10 @@ from rich.status import Status
 from rich.table import Column, Table
 from rich.text import Text
 
-from moocrec_spark.stages import logger
+from moocrec_spark.core.stages import logger
 
 if TYPE_CHECKING:
-    from moocrec_spark.experiments.results import Results
+    from moocrec_spark.evaluation.results import Results
 
 
 class _Spinner(logging.Handler):

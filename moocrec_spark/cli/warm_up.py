@@ -8,7 +8,7 @@ _WITHOUT_MLLIB = ("score", "check", "explain")
 
 
 def import_code(command: str) -> None:
-    import_module(f"moocrec_spark.commands.{command}")
+    import_module(f"moocrec_spark.workflows.{command}")
     if command not in _WITHOUT_MLLIB:
         import_module("pyspark.ml")
 
@@ -18,6 +18,6 @@ def load_mllib(spark: SparkSession, command: str) -> None:
     if command not in _WITHOUT_MLLIB:
         import numpy as np
 
-        from moocrec_spark.profiles.mllib import principal_components
+        from moocrec_spark.models.profiles.mllib import principal_components
 
         principal_components(spark, np.eye(2))

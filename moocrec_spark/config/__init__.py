@@ -14,7 +14,7 @@ from moocrec_spark.config.base import Section
 from moocrec_spark.config.inputs import Input
 from moocrec_spark.config.method import Blend, Neighbours, Network, Profiles, Sample
 from moocrec_spark.config.policy import Evaluate, Gate, Reasons, Rules, Tune
-from moocrec_spark.errors import InputError
+from moocrec_spark.core.errors import InputError
 
 ModelName = Literal["blend", "cluster-cf", "sodnn"]
 MODELS: tuple[str, ...] = get_args(ModelName)

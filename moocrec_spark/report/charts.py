@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moocrec_spark.measures.metrics import Estimate
+from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.report.words import interval
 
 MOST_STEPS = 6

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moocrec_spark.arrays import ratio
-from moocrec_spark.data.log import Log
-from moocrec_spark.profiles.clusters import ProfileModel
-from moocrec_spark.profiles.memory import Memory
-from moocrec_spark.profiles.preferences import shares
+from moocrec_spark.core.arrays import ratio
+from moocrec_spark.dataset.log import Log
+from moocrec_spark.models.profiles.clusters import ProfileModel
+from moocrec_spark.models.profiles.memory import Memory
+from moocrec_spark.models.profiles.preferences import shares
 from moocrec_spark.report.words import capital, percent, plain
 
 MOST_LEARNERS = 20_000

@@ -1,9 +1,9 @@
 """What `evaluate` and `tune` measured: by model, by kind of learner and by list length."""
 
-from moocrec_spark.experiments.measure import ALL, HISTORY_LENGTHS
-from moocrec_spark.experiments.names import is_baseline
-from moocrec_spark.experiments.results import Results
-from moocrec_spark.measures.metrics import Estimate
+from moocrec_spark.core.metrics import Estimate
+from moocrec_spark.evaluation.contenders import is_baseline
+from moocrec_spark.evaluation.measure import ALL, HISTORY_LENGTHS
+from moocrec_spark.evaluation.results import Results
 from moocrec_spark.report.charts import Axis, Bar, Bars, Chart, Row, Series
 from moocrec_spark.report.words import capital, counted, model_name, standing
 

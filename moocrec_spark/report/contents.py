@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from moocrec_spark.data.log import Log
-from moocrec_spark.experiments.results import Results
-from moocrec_spark.profiles.clusters import ProfileModel
-from moocrec_spark.ranking.lists import Tally
-from moocrec_spark.sodnn.model import NetworkModel
+from moocrec_spark.dataset.log import Log
+from moocrec_spark.evaluation.results import Results
+from moocrec_spark.models.profiles.clusters import ProfileModel
+from moocrec_spark.models.sodnn.model import NetworkModel
+from moocrec_spark.recommend.recommendations import Tally
 
 
 @dataclass

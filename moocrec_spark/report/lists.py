@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from moocrec_spark.data.catalogue import Catalogue
+from moocrec_spark.dataset.catalogue import Catalogue
 from moocrec_spark.report.charts import Axis, Bars, Chart, Series, plain_bars
 
 LEADING_COURSES = 10

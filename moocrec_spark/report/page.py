@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from moocrec_spark.data.log import Log
+from moocrec_spark.dataset.log import Log
 from moocrec_spark.report import profiles, words
 from moocrec_spark.report.charts import plain_bars
 from moocrec_spark.report.clusters import Population, cluster_cards

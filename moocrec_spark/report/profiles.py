@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from moocrec_spark.profiles.clusters import ProfileModel
-from moocrec_spark.profiles.memory import retention
+from moocrec_spark.models.profiles.clusters import ProfileModel
+from moocrec_spark.models.profiles.memory import retention
 from moocrec_spark.report.charts import Axis, Chart, Series
 from moocrec_spark.report.clusters import Card, Population
 from moocrec_spark.report.words import plain

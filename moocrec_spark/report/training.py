@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from moocrec_spark.models.sodnn.loop import Loss
 from moocrec_spark.report.charts import Axis, Chart, Series
-from moocrec_spark.sodnn.loop import Loss
 
 EPOCH = Axis("Epoch", whole=True)
 

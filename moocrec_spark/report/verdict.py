@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from moocrec_spark.experiments.names import is_baseline
-from moocrec_spark.measures.metrics import Estimate
-from moocrec_spark.ranking.check import K
+from moocrec_spark.core.metrics import Estimate
+from moocrec_spark.evaluation.contenders import is_baseline
+from moocrec_spark.models.check import K
 from moocrec_spark.report.charts import Bar, Bars, Row
 from moocrec_spark.report.comparison import Measured
 from moocrec_spark.report.words import POPULAR, model_name, model_note, percent, standing

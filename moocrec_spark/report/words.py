@@ -1,7 +1,7 @@
 """How the page writes numbers and names."""
 
-from moocrec_spark.experiments.names import is_baseline
-from moocrec_spark.measures.metrics import Estimate
+from moocrec_spark.core.metrics import Estimate
+from moocrec_spark.evaluation.contenders import is_baseline
 
 POPULAR = "popular"
 _MODELS = {

@@ -13,7 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from moocrec_spark.data.demo import generate
+from moocrec_spark.demo.generate import generate
 
 ROOT = Path(__file__).parents[2]
 needs_horovod = pytest.mark.skipif(not find_spec("horovod") and not os.environ.get("CI"), reason="Horovod is missing")

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from moocrec_spark.config import load_config
-from moocrec_spark.data.tables import Course
-from moocrec_spark.experiments.measure import PAIRED, Sums
-from moocrec_spark.experiments.results import Results
-from moocrec_spark.measures.metrics import Moments, ranking_measures
+from moocrec_spark.core.metrics import Moments, ranking_measures
+from moocrec_spark.evaluation.measure import PAIRED, Sums
+from moocrec_spark.evaluation.results import Results
+from moocrec_spark.io.tables import Course
 from moocrec_spark.report import Contents, render
 from tests.support import make_log, make_profiles
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from moocrec_spark.data.tables import Course
-from moocrec_spark.profiles.components import Components, Suitability
+from moocrec_spark.io.tables import Course
+from moocrec_spark.models.profiles.components import Components, Suitability
 from moocrec_spark.report import Contents
 from moocrec_spark.report.clusters import Population, cluster_cards
 from tests.support import make_log, make_profiles

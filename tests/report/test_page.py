@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from moocrec_spark.data.tables import Course
-from moocrec_spark.ranking.lists import Example, Tally
+from moocrec_spark.io.tables import Course
+from moocrec_spark.models.sodnn.loop import Loss
+from moocrec_spark.recommend.recommendations import Example, Tally
 from moocrec_spark.report import Contents
 from moocrec_spark.report.lists import Concentration
 from moocrec_spark.report.training import loss_curves
-from moocrec_spark.sodnn.loop import Loss
 from tests.support import make_log, make_profiles
 
 KEY = 7_654_321_987

@@ -1,0 +1,60 @@
+"""What must hold for an earlier model to score today's log."""
+
+from datetime import UTC, datetime
+
+from moocrec_spark.artifact.folder import Fitted
+from moocrec_spark.config import Changes, Config
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.dataset.log import Log
+from moocrec_spark.io.tables import DAY
+
+SMALLEST_SHARE = 0.9
+FIXED_BY_TRAINING = {
+    "seed": True,
+    "profiles": True,
+    "network": True,
+    "input": {"learner_categories", "learner_numbers"},
+}
+
+
+def scoring_config(fitted: Fitted, *changes: Changes) -> Config:
+    """The model's settings, rules and input mapping included, under today's changes. Only `as_of` is not inherited."""
+    trained = fitted.config
+    config = trained.changed({"input": {"as_of": None}}, *changes)
+    before, after = (settings.model_dump(include=FIXED_BY_TRAINING) for settings in (trained, config))  # type: ignore[arg-type]
+    if changed := [name for name in before if before[name] != after[name]]:
+        raise InputError(f"The settings of {', '.join(changed)} differ from the model's. Train again to change them.")
+    if trained.model not in (config.model, "blend") and config.model != "cluster-cf":
+        raise InputError(f"The model was trained as {trained.model}, so it cannot score as {config.model}.")
+    return config
+
+
+def check_log(fitted: Fitted, log: Log, config: Config) -> None:
+    """A truncated or stale export would have learners recommended courses that they have taken."""
+    then, today = fitted.summary, log.summary
+    if today.clock != then.clock:
+        raise InputError(f"The model's log was ordered by {then.clock}, and this one is by {today.clock}. Train again.")
+    if then.learners_table_removes and not today.learners_table_removes:
+        raise InputError(
+            "The model's learners table could opt out or filter learners, and today's input cannot. "
+            "Pass --learners with the same columns, or train again."
+        )
+    if then.courses_table_folds and not today.courses_table_folds:
+        raise InputError(
+            "The model's courses table named reruns, and today's input does not. Pass --courses, or train again."
+        )
+    trained, logged = fitted.course_learners > 0, log.counts.learners > 0
+    if (trained & logged[: len(trained)]).sum() < config.input.min_overlap * min(trained.sum(), logged.sum()):
+        raise InputError(
+            "The log's course ids barely overlap with the model's. Check that the model is this platform's."
+        )
+    if config.gate.allow_stale_log:
+        return
+    ending = "Pass the whole, current log, or set gate.allow_stale_log=true."
+    if today.enrolments < SMALLEST_SHARE * then.enrolments:
+        raise InputError(
+            f"The log has {today.enrolments:,} enrolments, and the model was trained on {then.enrolments:,}. {ending}"
+        )
+    if today.clock == "timestamp" and today.newest < then.newest - DAY:
+        ends, ended = (f"{datetime.fromtimestamp(each.newest, UTC):%Y-%m-%d}" for each in (today, then))
+        raise InputError(f"The log ends on {ends}, and the model's went on to {ended}. {ending}")

@@ -1,1 +1,0 @@
-"""Files to checked tables to one row per learner; storage; demo data."""

@@ -1,0 +1,1 @@
+"""The checked tables as the models see them: the catalogue, histories, counts, eligibility and splits."""

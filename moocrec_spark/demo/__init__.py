@@ -1,0 +1,1 @@
+"""Generated input, for the demo, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Measuring models on held-out data: comparison, the quality gate and tuning."""

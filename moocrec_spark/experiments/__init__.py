@@ -1,1 +1,0 @@
-"""Baselines, comparison and tuning."""

@@ -1,0 +1,1 @@
+"""Reading and checking the input tables, one file system wrapper, and publishing an output folder."""

@@ -1,0 +1,115 @@
+"""Decides whether what was found in the tables may pass, and keeps the record of it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame, Row, SparkSession
+
+from moocrec_spark.config.inputs import Input
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input.cells import literal
+from moocrec_spark.io.input.delimited import check_suspects
+from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.input.reader import KEPT, Reader
+from moocrec_spark.io.tables import TableReport
+
+_MAX_DRIVER_ROWS = 5_000_000
+_ROW_ADVICE = "To leave such rows out, set input.tolerated_share."
+_RULE_ADVICE = "No such row is tolerated here, since a rule depends on this table."
+
+
+@dataclass
+class Audit:
+    settings: Input
+    reports: list[TableReport] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    rejected: list[DataFrame] = field(default_factory=list)
+    cached: list[DataFrame] = field(default_factory=list)
+    reading: str = ""
+    """The table that Spark is working on, for failures that do not name a file."""
+
+    def open(self, spark: SparkSession, table: str | DataFrame, role: Role) -> Reader:
+        self.reading = table if isinstance(table, str) else f"the {role.name} DataFrame"
+        return Reader(spark, table, role, self.settings)
+
+    def persist(self, rows: DataFrame) -> DataFrame:
+        # Spark finds a cache by path, and would serve an earlier read of a file that has since changed.
+        self.cached.append(rows.unpersist().persist())
+        return rows
+
+    def count(self, reader: Reader, rows: DataFrame) -> None:
+        """Settle a table that stays in Spark."""
+        self.settle(reader, rows, rows.groupBy("outcome", "suspect").count().collect())
+
+    def collect(self, reader: Reader, rows: DataFrame, limit: int = _MAX_DRIVER_ROWS, advice: str = "") -> list[Row]:
+        """Settle a table that grows with courses, and bring its kept rows to the driver."""
+        found = rows.coalesce(1).take(limit + 1)
+        if len(found) > limit:
+            raise InputError(f"{reader.source.name} has more than {limit:,} rows. {advice}".strip())
+        self.settle(reader, rows, [(row.outcome, row.suspect, 1) for row in found])
+        return [row for row in found if row.outcome == KEPT]
+
+    def settle(self, reader: Reader, rows: DataFrame, tallies: Iterable[Sequence[int]]) -> None:
+        """Stop on unreadable rows, unless they are tolerated. Each tally is an outcome, `suspect` and a count."""
+        counts: Counter[int] = Counter()
+        suspects = False
+        for outcome, suspect, count in tallies:
+            counts[outcome] += count
+            suspects |= bool(suspect)
+        source = reader.source
+        if suspects and source.layout:
+            check_suspects(rows.sparkSession, source.files, reader.role, source.layout)
+        left_out = {code: count for code, count in sorted(counts.items()) if code != KEPT}
+        if faults := {code: count for code, count in left_out.items() if reader.outcomes[code].value}:
+            self._weigh_faults(reader, rows, faults, counts.total())
+        dropped = {reader.outcomes[code].reason: count for code, count in left_out.items()}
+        columns = {label: reader.meanings.get(place, "not used") for place, label in enumerate(source.labels)}
+        self.reports.append(TableReport(reader.role.name, source.name, counts.total(), columns, dropped, []))
+
+    def report(self, table: str) -> TableReport:
+        return next(report for report in self.reports if report.table == table)
+
+    def require_rows(self, table: str) -> None:
+        report = self.report(table)
+        if report.rows == sum(report.dropped.values()):
+            why = "; ".join(f"{count:,} where {reason}" for reason, count in report.dropped.items())
+            raise InputError(f"{report.source} has no rows" + (f" left. Dropped: {why}." if why else "."))
+
+    def require_overlap(self, what: str, shared: int, sides: dict[str, tuple[int, str]]) -> None:
+        """`sides` has each table's number of distinct ids, and an example."""
+        if shared < self.settings.min_overlap * min(size for size, _ in sides.values()):
+            described = " and ".join(f"{name} has {size:,} (such as {one!r})" for name, (size, one) in sides.items())
+            raise InputError(
+                f"The {what} barely match: {described}, but only {shared:,} are in both. "
+                "Check that both tables use the same kind of id, or lower input.min_overlap."
+            )
+
+    def require_shared(self, what: str, sides: dict[str, Collection[str]]) -> None:
+        first, second = map(set, sides.values())
+        examples = [min(first - second, default=""), min(second - first, default="")]
+        described = {name: (len(ids), one) for (name, ids), one in zip(sides.items(), examples, strict=True)}
+        self.require_overlap(what, len(first & second), described)
+
+    def _weigh_faults(self, reader: Reader, rows: DataFrame, faults: dict[int, int], total: int) -> None:
+        source, count = reader.source, sum(faults.values())
+        summary = f"{source.name}: {count:,} of {total:,} rows cannot be read"
+        if not reader.tolerant or count / total > self.settings.tolerated_share:
+            worst = max(faults, key=lambda code: faults[code])
+            outcome = reader.outcomes[worst]
+            file, value, _ = rows.where(f"outcome = {worst}").selectExpr("min(fault)").collect()[0][0]
+            where = f" in {file}" if len(source.files) > 1 else ""
+            example = f"In {faults[worst]:,}, {outcome.reason}, such as {value.strip()[:100]!r}{where}."
+            sentences = [f"{summary}.", example, outcome.advice, _ROW_ADVICE if reader.tolerant else _RULE_ADVICE]
+            raise InputError(" ".join(filter(None, sentences)))
+        self.warnings.append(f"{summary}, and were left out.")
+        reasons = " ".join(f"WHEN {code} THEN {literal(reader.outcomes[code].reason)}" for code in faults)
+        self.rejected.append(
+            rows.where("fault IS NOT NULL").selectExpr(
+                f"'{reader.role.name}' AS `table`",
+                f"{'fault.file' if len(source.files) > 1 else literal(source.name)} AS file",
+                f"CASE outcome {reasons} END AS reason",
+                "fault.value",
+                "fault.row",
+            )
+        )

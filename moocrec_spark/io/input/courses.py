@@ -1,0 +1,152 @@
+"""Reads the courses table onto the driver: one `Course` for each id, after reruns are folded."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from pyspark.sql import DataFrame, SparkSession
+
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input import cells
+from moocrec_spark.io.input.audit import Audit
+from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.input.reader import Reader
+from moocrec_spark.io.input.reruns import Reruns
+from moocrec_spark.io.tables import Course
+
+_TRAITS = ("subject", "level", "language")
+_KNOWN = ("course_id", "title", "description", "active", "prerequisites", "rerun_of", *_TRAITS)
+_MAX_TRAIT_VALUES = 500
+# Ids and row numbers look like numbers, but their order is never a feature.
+_ID_LABEL = re.compile(r"(?i:(.*[\W_])?id|index|unnamed.*)|.*[a-z](Id|ID)|")
+
+
+def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> tuple[list[Course], Reruns]:
+    settings = audit.settings
+    reader = audit.open(spark, table, Role("courses", ("course_id",), settings.courses))
+    known = _known_fields(reader)
+    named_traits, named_attributes, undecided = _sort_columns(reader)
+    for place in named_attributes:
+        reader.number(f"number{place}", place, "attribute")
+    columns = [f"{cells.several(reader.cell(place))} AS values{place}" for place in (*named_traits, *undecided)]
+    columns += [f"{reader.as_number(place)} AS number{place}" for place in undecided]
+    columns += [f"number{place}" for place in named_attributes]
+    columns += [f"IF({cells.has_value(f'cell{place}')}, cell{place}, NULL) AS text{place}" for place in undecided]
+    judged = reader.judge(reader.typed(), *known, *columns)
+    rows = [row.asDict() for row in audit.collect(reader, judged, settings.max_courses, "See input.max_courses.")]
+    audit.require_rows("courses")
+
+    traits, attributes = dict(named_traits), dict(named_attributes)
+    for place, name in undecided.items():
+        if settings.courses.attributes is None and _is_attribute(reader, rows, place):
+            attributes[place] = name
+        elif settings.courses.traits is None and _is_trait(rows, place):
+            traits[place] = name
+    understood = audit.report("courses").columns
+    understood.update({reader.label(place): "attribute" for place in attributes})
+    understood.update({reader.label(place): f"trait {name}" for place, name in traits.items()})
+
+    reruns = Reruns(settings.rerun_pattern, [(row["course_id"], row["rerun_of"]) for row in rows if row["rerun_of"]])
+    courses = _fold([_course(row, traits, attributes) for row in rows], reruns, audit)
+    active = sum(course.active for course in courses)
+    if not active:
+        raise InputError(f"{reader.source.name} has no active course, so there is nothing to recommend.")
+    audit.report("courses").facts.append(f"{len(courses):,} courses, {active:,} of them active")
+    return courses, reruns
+
+
+def _known_fields(reader: Reader) -> list[str]:
+    reader.allow_only(*_KNOWN)
+    reader.id("course_id")
+    for name in ("title", "description", "rerun_of", "prerequisites"):
+        place = reader.find(name)
+        cell = "CAST(NULL AS STRING)" if place is None else reader.cell(place, name)
+        reader.field(name, cells.several(cell) if name == "prerequisites" else cell)
+    if reader.find("title") is not None:
+        # A spreadsheet's last row would otherwise become a course, and be recommended as new.
+        summing = cells.one_of("course_id", ["total", "totals", "grand total", "sum"])
+        reader.refuse(reader.require("course_id"), f"{summing} AND title IS NULL", "marks a row of totals")
+    if reader.find("active") is None:
+        reader.field("active", "true")
+    else:
+        reader.flag("active", blank=True)
+    return [name for name in _KNOWN if name not in _TRAITS]
+
+
+def _sort_columns(reader: Reader) -> tuple[dict[int, str], dict[int, str], dict[int, str]]:
+    """The traits, the attributes, and the columns whose values will decide; each by place, with its name."""
+    settings = reader.settings.courses
+    ignored = {reader.named(name) for name in settings.ignore}
+    traits = {reader.named(name): _key(name) for name in settings.traits or []}
+    traits |= {place: name for name in _TRAITS if (place := reader.find(name)) is not None and place not in ignored}
+    attributes = {reader.named(name): _key(name) for name in settings.attributes or []}
+    if settings.traits is not None and settings.attributes is not None:
+        return traits, attributes, {}
+    decided = {*ignored, *traits, *attributes, *reader.meanings}
+    others = {place: _key(label) for place, label in enumerate(reader.source.labels) if place not in decided}
+    return traits, attributes, {place: name for place, name in others.items() if name and name not in _KNOWN}
+
+
+def _key(label: str) -> str:
+    return re.sub(r"[\W_]+", "_", label.casefold()).strip("_")
+
+
+def _is_attribute(reader: Reader, rows: list[dict], place: int) -> bool:
+    label = reader.label(place)
+    filled = [row for row in rows if row[f"text{place}"] is not None]
+    if not filled or _ID_LABEL.fullmatch(label) or reader.source.kinds[place] == "seconds":
+        return False
+    words = [row[f"text{place}"] for row in filled if row[f"number{place}"] is None]
+    doubtful = [word for word in words if re.fullmatch(r"[-+]?\d{1,3}[.,]\d{3}", word)]
+    if words and len(words) - len(doubtful) <= (len(filled) - 1) / 2:
+        raise InputError(
+            f"{reader.source.name}: column {label!r} is numeric except in {len(words):,} of {len(filled):,} rows, such "
+            f"as {min(words)[:100]!r}. Correct them, or add the value to input.nulls, or the column to "
+            "input.courses.traits or input.courses.ignore. A number such as 1,234 needs input.decimal."
+        )
+    return not words
+
+
+def _is_trait(rows: list[dict], place: int) -> bool:
+    """A value says something only when courses share it."""
+    values = [value for row in rows for value in row[f"values{place}"] or []]
+    return 0 < len(set(values)) <= min(_MAX_TRAIT_VALUES, len(values) / 2)
+
+
+def _course(row: dict, traits: dict[int, str], attributes: dict[int, str]) -> Course:
+    return Course(
+        id=row["course_id"],
+        title=row["title"],
+        description=row["description"],
+        active=row["active"],
+        prerequisites=row["prerequisites"] or [],
+        traits={name: row[f"values{place}"] for place, name in traits.items() if row[f"values{place}"]},
+        attributes={name: value for place, name in attributes.items() if (value := row[f"number{place}"]) is not None},
+    )
+
+
+def _fold(runs: list[Course], reruns: Reruns, audit: Audit) -> list[Course]:
+    """A course is active if any run is. It is described by an active run, with blanks filled from the others."""
+    groups: dict[str, list[Course]] = defaultdict(list)
+    versions: dict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        groups[reruns.fold(run.id)].append(run)
+        versions[run.id].add(repr(run))
+    if repeated := sorted(course_id for course_id, rows in versions.items() if len(rows) > 1):
+        audit.warnings.append(f"{len(repeated):,} courses, such as {repeated[0]!r}, have differing rows, now merged.")
+    courses = []
+    for course_id, group in sorted(groups.items()):
+        group.sort(key=lambda run: (run.active, run.id == course_id, run.id, repr(run)))
+        merged = group[0]
+        for run in group[1:]:
+            merged = replace(
+                run,
+                title=run.title or merged.title,
+                description=run.description or merged.description,
+                prerequisites=run.prerequisites + merged.prerequisites,
+                traits=merged.traits | run.traits,
+                attributes=merged.attributes | run.attributes,
+            )
+        prerequisites = sorted({reruns.fold(each) for each in merged.prerequisites} - {course_id})
+        courses.append(replace(merged, id=course_id, prerequisites=prerequisites))
+    return courses

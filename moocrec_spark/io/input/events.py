@@ -1,0 +1,201 @@
+"""Reads the interactions: typed and cached in one pass, checked by one aggregation."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import functions as F
+
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input import cells, times
+from moocrec_spark.io.input.audit import Audit
+from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.input.reader import KEPT, Outcome, Reader, Verdict
+from moocrec_spark.io.input.reruns import Reruns, translate
+from moocrec_spark.io.tables import Clock
+
+_FIELDS = ("learner_id", "course_id", "time", "rating", "completed", "completed_at")
+_MAX_PERIODS = 500_000
+
+
+@dataclass(frozen=True)
+class LogRows:
+    rows: DataFrame
+    """Every row, whatever its outcome."""
+    events: DataFrame
+    count: int
+    clock: Clock
+    courses: set[str]
+    """Including those whose events were all left out."""
+
+
+@dataclass(frozen=True)
+class Translation:
+    """What the other tables say about the log's rows."""
+
+    reruns: Reruns
+    lookup: dict[str, str | None] | None
+    removed: DataFrame | None
+    """The `learner_id` of those who opted out or were filtered out."""
+
+
+def read_log(spark: SparkSession, table: str | DataFrame, translation: Translation, audit: Audit) -> LogRows:
+    settings = audit.settings
+    role = Role("interactions", ("learner_id", "course_id"), settings.interactions)
+    while True:
+        reader = audit.open(spark, table, role)
+        clock = _add_fields(reader)
+        unordered = _ask_date_order(reader) if clock == "timestamp" else {}
+        rows = audit.persist(_judge(reader, translation))
+        by_period, courses = _summarise(reader, rows, clock)
+        seen = {row.outcome for row in by_period}
+        shown = [order for code, order in unordered.items() if code in seen]
+        if not shown:
+            break
+        # Only the whole column can show the order of day and month, so such a log is parsed a second time.
+        audit.settings = settings.model_copy(update={"date_order": _date_order(reader, rows, shown, list(unordered))})
+        rows.unpersist()
+    audit.settle(reader, rows, [(row.outcome, row.suspect, row.events) for row in by_period])
+    audit.require_rows("interactions")
+    kept = [row for row in by_period if row.outcome == KEPT]
+    clock, time = _settle_times(kept, audit) if clock == "timestamp" else (clock, "time")
+    if settings.as_of and clock != "timestamp":
+        raise InputError(f"as_of is set, but {reader.source.name} has no timestamps to compare with it.")
+    events = rows.where(f"outcome = {KEPT}").selectExpr(*_FIELDS[:2], f"{time} AS time", *_FIELDS[3:])
+    if not any(row.completions for row in kept):
+        events = events.drop("completed_at")
+    audit.report("interactions").facts.append(f"{len(courses):,} courses")
+    return LogRows(rows, events, sum(row.events for row in kept), clock, courses)
+
+
+def _add_fields(reader: Reader) -> Clock:
+    reader.allow_only("learner_id", "course_id", "timestamp", "position", "rating", "completed")
+    reader.id("learner_id")
+    reader.id("course_id")
+    if (rating := reader.find("rating")) is None:
+        reader.field("rating", "CAST(NULL AS DOUBLE)")
+    else:
+        reader.number("rating", rating, "rating")
+    as_of = reader.settings.as_of_seconds()
+    if (completed := reader.find("completed")) is None:
+        reader.field("completed", "CAST(NULL AS BOOLEAN)")
+        reader.field("completed_at", "CAST(NULL AS DOUBLE)")
+    else:
+        finished = _seconds(reader, completed)
+        before = "" if as_of is None else f" AND {finished} < {as_of}D"
+        reader.flag("completed", blank=False, otherwise=f"{finished} >= {times.DAY}{before}")
+        cell = reader.cell(completed)
+        reader.field("completed_at", f"IF({cells.has_value(cell)} AND length({cell}) > 5, {finished}, NULL)")
+
+    if (timestamp := reader.find("timestamp")) is not None:
+        cell = reader.cell(timestamp, "timestamp")
+        reader.field("time", _seconds(reader, timestamp))
+        advice = "Give its form in input.time_format; or, if it is only an order, map it to position."
+        dated = "" if reader.settings.date_order or reader.settings.time_format else _not_year_last(cell)
+        reader.refuse(timestamp, f"time IS NULL AND {cells.has_value(cell)}{dated}", "is not a time", advice)
+        if as_of is not None:
+            reader.rule(Outcome(Verdict.LATE, f"time >= {as_of}D", f"the time is not before {reader.settings.as_of}"))
+        return "timestamp"
+    if (position := reader.find("position")) is not None:
+        reader.number("time", position, "position")
+        reader.refuse(position, "time IS NULL", "is blank")
+        return "position"
+    reader.field("time", "0D")
+    return "none"
+
+
+def _not_year_last(cell: str) -> str:
+    return f" AND NOT {cells.matches(cell, times.YEAR_LAST)}"
+
+
+def _seconds(reader: Reader, place: int) -> str:
+    cell = reader.cell(place)
+    return (
+        f"CAST({cell} AS DOUBLE)" if reader.source.kinds[place] == "seconds" else times.seconds(cell, reader.settings)
+    )
+
+
+def _ask_date_order(reader: Reader) -> dict[int, str | None]:
+    """Outcomes for dates such as 03/04/2024 while their order is unknown, each with the order that it proves."""
+    if reader.settings.date_order or reader.settings.time_format:
+        return {}
+    place = reader.require("timestamp")
+    forms = {times.DAY_FIRST: "day-first", times.MONTH_FIRST: "month-first", times.YEAR_LAST: None}
+    return {
+        reader.refuse(place, f"time IS NULL AND {cells.matches(reader.cell(place), form)}", "has no date order"): order
+        for form, order in forms.items()
+    }
+
+
+def _date_order(reader: Reader, rows: DataFrame, shown: list[str | None], codes: list[int]) -> str:
+    proved = list(filter(None, shown))
+    if len(proved) == 1:
+        return proved[0]
+    dates = rows.where(F.col("outcome").isin(codes)).groupBy("outcome").agg(F.min("fault.value")).collect()
+    examples = " and ".join(repr(value) for _, value in sorted(dates)[:2])
+    cause = "has both day-first and month-first dates" if proved else "does not show whether day or month comes first"
+    raise InputError(
+        f"{reader.source.name}: column {reader.label(reader.require('timestamp'))!r} {cause}, such as {examples}. "
+        "Set input.date_order to day-first or month-first."
+    )
+
+
+def _judge(reader: Reader, translation: Translation) -> DataFrame:
+    rows = reader.typed()
+    if translation.lookup is not None:
+        rows = translate(rows, translation.lookup).withColumns(
+            {"course_id": F.col("translated"), "looked_up": F.expr("listed IS NOT NULL")}
+        )
+        rows = rows.drop("translated")
+        reader.rule(Outcome(Verdict.FILTERED, "looked_up AND course_id IS NULL", "its lookup row is left out"))
+        reader.refuse(reader.require("course_id"), "NOT looked_up", "is not in the lookup table")
+    if translation.removed is not None:
+        rows = rows.join(translation.removed.distinct().selectExpr("*", "true AS removed"), "learner_id", "left")
+        reader.rule(Outcome(Verdict.REMOVED, "removed", "the learner opted out or is filtered out"))
+    return reader.judge(translation.reruns.fold_column(rows), *_FIELDS)
+
+
+def _summarise(reader: Reader, rows: DataFrame, clock: Clock) -> tuple[list[Row], set[str]]:
+    """Each row counts twice: once under its outcome and period, and once under its course."""
+    settings = reader.settings
+    period = f"floor(time / {times.PERIOD})" if clock == "timestamp" else "0L"
+    keys = f"outcome, suspect, IF(outcome = {KEPT}, {period}, NULL), NULL, NULL, NULL, NULL, course_id"
+    summary = (
+        rows.selectExpr("time", "completed_at", f"stack(2, {keys}) AS (outcome, suspect, period, course_id)")
+        .groupBy("outcome", "suspect", "period", "course_id")
+        .agg(
+            F.expr("count(*) AS events"),
+            F.expr("min(time) AS first"),
+            F.expr("max(time) AS last"),
+            F.expr("count(completed_at) AS completions"),
+        )
+        .coalesce(1)
+        .take(settings.max_courses + _MAX_PERIODS)
+    )
+    courses = {row.course_id for row in summary} - {None}
+    if len(courses) > settings.max_courses:
+        raise InputError(
+            f"{reader.source.name} has more than {settings.max_courses:,} distinct values in column "
+            f"{reader.label(reader.require('course_id'))!r}. Check that it names courses, or raise input.max_courses."
+        )
+    return [row for row in summary if row.outcome is not None], courses
+
+
+def _settle_times(kept: list[Row], audit: Audit) -> tuple[Clock, str]:
+    """An event with a blank or stray time still shows that the course was taken, so it stays, at one end of the log."""
+    undated = sum(row.events for row in kept if (row.period or 0) <= 0)
+    periods = [times.Period(row.first, row.last, row.events) for row in kept if (row.period or 0) > 0]
+    if not periods:
+        audit.warnings.append("The log's timestamps are all blank, so its order is unknown.")
+        return "none", "0D"
+    # With as_of, the present is given, and no date can move it.
+    trusted = sorted(periods) if audit.settings.as_of else times.believable(periods, audit.settings.stray_gap_days)
+    first, last = trusted[0].first, max(period.last for period in trusted)
+    if undated:
+        audit.warnings.append(f"{undated:,} events have no time, and count as the log's oldest.")
+    if stray := sum(period.events for period in periods) - sum(period.events for period in trusted):
+        audit.warnings.append(
+            f"{stray:,} events are dated long after the rest, which end on {times.day_of(last)}, and count as of that "
+            "day. If their dates are right, raise input.stray_gap_days."
+        )
+    audit.report("interactions").facts.append(f"from {times.day_of(first)} to {times.day_of(last)}")
+    return "timestamp", f"least(greatest(time, {first}D), {last}D)"

@@ -1,0 +1,40 @@
+"""Recognises the failures of Spark's readers that are the input's fault, and words them."""
+
+import re
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input.delimited import UNBALANCED_QUOTE
+
+# What the Java stack trace says, and what that means for the table.
+_CAUSES = {
+    "Unescaped quote character": UNBALANCED_QUOTE,
+    r"Unexpected end of (ZLIB )?input stream|ZipException|not a gzip file|CRC check|is not a Parquet file": (
+        "is cut short or damaged. Export it again."
+    ),
+    r"TIMESTAMP\(NANOS": (
+        "has nanosecond timestamps, which this Spark cannot read. Write microseconds (in pandas, "
+        "coerce_timestamps='us'), or set spark.sql.legacy.parquet.nanosAsLong=true."
+    ),
+    "CANNOT_MERGE|Failed merging schema|Conflicting (partition|directory)": "holds files whose columns disagree.",
+    "COLUMN_ALREADY_EXISTS": "has two columns whose names differ only in case.",
+    "DATETIME_PATTERN|Illegal pattern character|Unknown pattern letter|PARSE_DATETIME_BY_NEW_PARSER": (
+        "cannot be read with input.time_format. Check it against Spark's datetime patterns."
+    ),
+    "PatternSyntaxException": "cannot be read with input.rerun_pattern, which is not a Java regular expression.",
+    r"UnsupportedFileSystemException|Class \S+FileSystem not found": (
+        "is on a file system that this Spark has no connector for. Add one with spark.jars.packages."
+    ),
+    "AccessControlException|AccessDeniedException|Permission denied": "cannot be read: permission denied.",
+    "URISyntaxException|Can not create a Path": "is not a path that Spark understands.",
+}
+
+
+def as_input_error(error: Exception, table: str) -> InputError | None:
+    """None for any other failure, such as a lost executor, which must keep its own traceback."""
+    if not isinstance(error, Py4JJavaError | PySparkException):
+        return None
+    trace = f"{error} {getattr(error, '_stackTrace', None) or getattr(error, 'stackTrace', '')}"
+    return next((InputError(f"{table} {cause}") for sign, cause in _CAUSES.items() if re.search(sign, trace)), None)

@@ -1,0 +1,74 @@
+"""Works out a file's format, and a text table's delimiter and header, from its first bytes."""
+
+import codecs
+import csv
+import io
+import re
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input.files import File
+from moocrec_spark.io.input.names import Role
+
+Format = Literal["csv", "json", "parquet"]
+_DELIMITERS = ",;\t|"
+_ROWS_TO_SEARCH = 50
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    quoted: bool
+    line_end: str
+    header: tuple[str, ...]
+    above: tuple[tuple[str, ...], ...]
+    """The title rows above the header."""
+
+
+def file_format(file: File) -> Format:
+    start = file.sample.removeprefix(codecs.BOM_UTF8).lstrip()
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{file.name} is a spreadsheet or a zip archive. Save it as CSV, or unpack it.")
+    if start.startswith(b"[") and start[1:].lstrip().startswith(b"{"):
+        raise InputError(f"{file.name} is one JSON array. Write it as JSON Lines, with one object on each line.")
+    return "json" if start.startswith(b"{") else "csv"
+
+
+def find_layout(file: File, role: Role) -> Layout:
+    """The header is the first row that, with some delimiter, has the columns that the table needs."""
+    text = _decode(file, role)
+    # Splitting at LF alone also reads files that mix LF with CRLF, since cells are trimmed.
+    line_end = "\r" if re.match(r"[^\n\r]*\r+[^\n\r]", text) else "\n"
+    candidates = []
+    for delimiter in _DELIMITERS:
+        quoted = delimiter != "\t" or role.settings.tsv_quotes
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+        rows = [tuple(row) for row in islice(filter(any, reader), _ROWS_TO_SEARCH)]
+        candidates += [Layout(delimiter, quoted, line_end, row, tuple(rows[:place])) for place, row in enumerate(rows)]
+    if not candidates:
+        raise InputError(f"{file.name} is empty.")
+    best = min(candidates, key=lambda each: (len(role.lacking(each.header)), -len(each.header), len(each.above)))
+    if lacking := role.lacking(best.header):
+        raise role.missing_column(file.name, lacking[0], best.header)
+    return best
+
+
+def wrong_encoding(name: str, role: Role) -> InputError:
+    setting = f", or set input.{role.name}.encoding to utf-16 or iso-8859-1" if role.configurable else ""
+    return InputError(f"{name} is not {role.settings.encoding.upper()} text. Save it as UTF-8{setting}.")
+
+
+def _decode(file: File, role: Role) -> str:
+    try:
+        # Incremental, because the sample may end in the middle of a character.
+        text = codecs.getincrementaldecoder(role.settings.encoding)().decode(file.sample)
+    except UnicodeError:
+        raise wrong_encoding(file.name, role) from None
+    if "\0" in text:
+        raise wrong_encoding(file.name, role)
+    return text.removeprefix("\ufeff")

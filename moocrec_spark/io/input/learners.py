@@ -1,0 +1,115 @@
+"""Reads the learners table, which stays in Spark."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from moocrec_spark.io.input import cells
+from moocrec_spark.io.input.audit import Audit
+from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.input.reader import KEPT, Outcome, Reader, Verdict
+
+_BLANKS = {
+    "job": "CAST(NULL AS ARRAY<STRING>)",
+    "company": "CAST(NULL AS STRING)",
+    "language": "CAST(NULL AS ARRAY<STRING>)",
+    "categories": "CAST(NULL AS ARRAY<STRING>)",
+    "numbers": "CAST(NULL AS ARRAY<DOUBLE>)",
+}
+_NO_EXCLUSIONS = "CAST(NULL AS ARRAY<STRING>) AS excluded"
+
+
+@dataclass(frozen=True)
+class LearnerRows:
+    reader: Reader
+    rows: DataFrame
+
+    def removed(self) -> DataFrame | None:
+        """Those whom this table opts out or filters out. They leave the log too, or they would still get a list."""
+        verdicts = (Verdict.REMOVED, Verdict.FILTERED)
+        codes = [code for code, outcome in self.reader.outcomes.items() if outcome.verdict in verdicts]
+        return self.rows.where(F.col("outcome").isin(codes)).select("learner_id") if codes else None
+
+
+def open_learners(spark: SparkSession, table: str | DataFrame, audit: Audit) -> LearnerRows:
+    settings = audit.settings
+    reader = audit.open(spark, table, Role("learners", ("learner_id",), settings.learners))
+    extras = (*settings.learner_categories, *settings.learner_numbers)
+    reader.allow_only("learner_id", "job", "company", "language", "opted_out", *extras)
+    reader.id("learner_id")
+    values = dict(_BLANKS)
+    for name in ("job", "company", "language"):
+        if (place := reader.find(name)) is not None:
+            cell = reader.cell(place, name)
+            values[name] = cell if name == "company" else cells.several(cell)
+    if categories := [reader.cell(reader.named(name), "category") for name in settings.learner_categories]:
+        values["categories"] = f"array({', '.join(categories)})"
+    if numbers := {f"number{place}": name for place, name in enumerate(settings.learner_numbers)}:
+        for field, name in numbers.items():
+            reader.number(field, reader.named(name), "number")
+        values["numbers"] = f"array({', '.join(numbers)})"
+    reader.tolerant = not settings.visibility and reader.find("opted_out") is None
+    if reader.find("opted_out") is not None:
+        reader.flag("opted_out", blank=False)
+        reader.rule(Outcome(Verdict.REMOVED, "opted_out", "the learner opted out"))
+    columns = [f"{value} AS {name}" for name, value in values.items()]
+    rows = reader.judge(reader.typed(), "learner_id", *columns)
+    return LearnerRows(reader, audit.persist(rows))
+
+
+def check_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame | None, audit: Audit) -> DataFrame:
+    """One row for each learner who remains, in the shape of `LEARNERS`."""
+    name = table.reader.source.name
+    audit.reading = name
+    found = _compare(table.rows, log_rows)
+    if found["unusual"]:
+        audit.count(table.reader, table.rows)
+    else:
+        audit.settle(table.reader, table.rows, [(KEPT, False, found["rows"] or 0)])
+    sides = {name: (found["in_table"], found["table_only"]), "the log": (found["in_log"], found["log_only"])}
+    audit.require_overlap("learner ids", found["shared"], sides)
+    audit.report("learners").facts.append(f"{found['in_table']:,} learners, {found['shared']:,} of them in the log")
+
+    learners = table.rows.where(f"outcome = {KEPT}")
+    if found["differing"]:
+        audit.warnings.append(f"{found['differing']:,} learners have differing rows in {name}, now merged.")
+    if found["rows"] != found["in_table"]:
+        learners = learners.groupBy("learner_id").agg(*(F.expr(f"max({each}) AS {each}") for each in _BLANKS))
+    if removed is not None:
+        learners = learners.join(removed, "learner_id", "left_anti")
+    return learners.selectExpr("learner_id", *_BLANKS, _NO_EXCLUSIONS)
+
+
+def _compare(rows: DataFrame, log_rows: DataFrame) -> dict:
+    """Everything that the checks need, from one aggregation over both tables' ids."""
+    unusual = f"int(outcome != {KEPT} OR suspect) AS unusual"
+    content = f"xxhash64({', '.join(_BLANKS)}) AS content"
+    listed = rows.selectExpr("learner_id", "1 AS listed", "0 AS logged", unusual, content)
+    logged = log_rows.selectExpr("learner_id", "0", "1", "0", "NULL")
+    sums = ", ".join(f"sum({name}) AS {name}" for name in ("listed", "logged", "unusual"))
+    each = listed.union(logged).groupBy("learner_id")
+    counted = each.agg(F.expr(f"struct({sums}, min(content) != max(content) AS differs) AS counts"))
+    totals = counted.selectExpr("learner_id", "counts.*").selectExpr(
+        "sum(listed) AS rows",
+        "sum(unusual) AS unusual",
+        "count_if(differs) AS differing",
+        "count(IF(listed > 0, learner_id, NULL)) AS in_table",
+        "count(IF(logged > 0, learner_id, NULL)) AS in_log",
+        "count(IF(listed > 0 AND logged > 0, learner_id, NULL)) AS shared",
+        "min(IF(logged = 0, learner_id, NULL)) AS table_only",
+        "min(IF(listed = 0, learner_id, NULL)) AS log_only",
+    )
+    return totals.collect()[0].asDict()
+
+
+def with_exclusions(learners: DataFrame | None, events: DataFrame, exclusions: DataFrame) -> DataFrame:
+    """Fills `excluded`. Being in the exclusions alone does not earn anyone a list."""
+    excluded = exclusions.groupBy("learner_id").agg(F.expr("array_sort(collect_set(course_id)) AS excluded"))
+    of_the_log = excluded.join(events, "learner_id", "left_semi").selectExpr(
+        "learner_id", *(f"{blank} AS {name}" for name, blank in _BLANKS.items()), "excluded"
+    )
+    if learners is None:
+        return of_the_log
+    listed = learners.drop("excluded").join(excluded, "learner_id", "left")
+    return listed.unionByName(of_the_log.join(learners, "learner_id", "left_anti"))

@@ -1,0 +1,132 @@
+"""From paths or DataFrames to checked `Tables`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+
+from pyspark.sql import DataFrame, SparkSession
+
+from moocrec_spark.config.inputs import Input
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input import side_tables
+from moocrec_spark.io.input.audit import Audit
+from moocrec_spark.io.input.courses import read_courses
+from moocrec_spark.io.input.events import LogRows, Translation, read_log
+from moocrec_spark.io.input.failures import as_input_error
+from moocrec_spark.io.input.learners import check_learners, open_learners, with_exclusions
+from moocrec_spark.io.input.reruns import Reruns
+from moocrec_spark.io.tables import Course, Tables
+
+_METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
+
+
+def read_tables(
+    spark: SparkSession,
+    settings: Input,
+    interactions: str | DataFrame,
+    courses: str | DataFrame | None = None,
+    learners: str | DataFrame | None = None,
+) -> Tables:
+    """Raises `InputError` for anything that would make the lists wrong. Call `release()` on the result when done."""
+    audit = Audit(settings)
+    try:
+        with _small_methods(spark):
+            return _read(spark, interactions, courses, learners, audit)
+    except Exception as error:
+        for frame in audit.cached:
+            frame.unpersist()
+        if (fault := as_input_error(error, audit.reading)) is None:
+            raise
+        raise fault from None
+
+
+@contextmanager
+def _small_methods(spark: SparkSession) -> Iterator[None]:
+    """Spark would make one method of the reader's SQL, and a JVM does not usually compile one of over 8,000 bytes."""
+    if spark.conf.get(_METHOD_LIMIT, None) is not None:
+        yield
+        return
+    spark.conf.set(_METHOD_LIMIT, "8000")
+    try:
+        yield
+    finally:
+        spark.conf.unset(_METHOD_LIMIT)
+
+
+def _read(
+    spark: SparkSession,
+    interactions: str | DataFrame,
+    courses: str | DataFrame | None,
+    learners: str | DataFrame | None,
+    audit: Audit,
+) -> Tables:
+    settings = audit.settings
+    if learners is None and (settings.learner_categories or settings.learner_numbers):
+        raise InputError("input.learner_categories and input.learner_numbers need a learners table.")
+    catalogue, reruns = None, Reruns(settings.rerun_pattern)
+    if courses is not None:
+        catalogue, reruns = read_courses(spark, courses, audit)
+    learner_rows = None if learners is None else open_learners(spark, learners, audit)
+    if settings.visibility and not (learner_rows and learner_rows.reader.find("company") is not None):
+        raise InputError("input.visibility needs a learners table with a company column.")
+    opt_outs = side_tables.read_opt_outs(spark, settings.opt_outs, audit) if settings.opt_outs else None
+    removed_by_table = learner_rows.removed() if learner_rows else None
+    removed = _union([opt_outs, removed_by_table])
+
+    log = read_log(spark, interactions, Translation(reruns, side_tables.read_lookup(spark, audit), removed), audit)
+    known = log.courses if catalogue is None else _check_catalogue(catalogue, log, audit)
+    people = check_learners(learner_rows, log.rows, removed, audit) if learner_rows else None
+
+    def everyone() -> DataFrame:
+        ids = log.rows.select("learner_id")
+        return ids.union(learner_rows.rows.select("learner_id")) if learner_rows else ids
+
+    if opt_outs is not None:
+        # Not an error: a platform may already have deleted them from its export.
+        shared, sides = side_tables.count_shared("learner_id", {"opt_outs": opt_outs, "others": everyone()})
+        if unknown := sides["opt_outs"][0] - shared:
+            audit.warnings.append(f"{unknown:,} of the ids in {settings.opt_outs} match no learner.")
+    visibility = {}
+    if settings.visibility and learner_rows:
+        visibility = side_tables.read_visibility(spark, settings.visibility, reruns, known, learner_rows.rows, audit)
+    if settings.exclusions:
+        exclusions = side_tables.read_exclusions(spark, settings.exclusions, reruns, known, audit)
+        tables = {settings.exclusions: exclusions, "the input": everyone()}
+        audit.require_overlap("learner ids", *side_tables.count_shared("learner_id", tables))
+        people = with_exclusions(people, log.events, exclusions)
+    return Tables(
+        events=log.events,
+        event_count=log.count,
+        clock=log.clock,
+        as_of=settings.as_of_seconds(),
+        courses=catalogue,
+        learners=people,
+        visibility=visibility,
+        warnings=audit.warnings,
+        learners_table_removes=removed_by_table is not None,
+        courses_table_folds=reruns.listed,
+        reports=sorted(audit.reports, key=lambda report: report.table != "interactions"),
+        rejected=_union(audit.rejected),
+        cached=audit.cached,
+    )
+
+
+def _check_catalogue(catalogue: list[Course], log: LogRows, audit: Audit) -> set[str]:
+    """Returns every course id that either table has."""
+    listed = {course.id for course in catalogue}
+    source = audit.report("courses").source
+    audit.require_shared("course ids", {source: listed, "the log": log.courses})
+    if unlisted := log.courses - listed:
+        audit.warnings.append(
+            f"{len(unlisted):,} of the log's courses, such as {min(unlisted)!r}, are not in {source}, "
+            "and will not be recommended."
+        )
+    known = listed | log.courses
+    if unknown := {each for course in catalogue for each in course.prerequisites} - known:
+        audit.warnings.append(f"{len(unknown):,} prerequisites, such as {min(unknown)!r}, are not known courses.")
+    return known
+
+
+def _union(frames: Sequence[DataFrame | None]) -> DataFrame | None:
+    present = [frame for frame in frames if frame is not None]
+    return reduce(DataFrame.union, present) if present else None

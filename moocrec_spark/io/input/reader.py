@@ -1,0 +1,165 @@
+"""Types a table's columns and gives each row its outcome: kept, left out on purpose, or unreadable."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from pyspark.sql import DataFrame, SparkSession
+
+from moocrec_spark.config.inputs import Input
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input import cells
+from moocrec_spark.io.input.names import Role, places_of
+from moocrec_spark.io.input.source import open_source
+
+KEPT = 0
+
+
+class Verdict(IntEnum):
+    """In order of precedence: nothing of an opted-out learner is written out, and filtered rows need not parse."""
+
+    REMOVED = 1
+    MALFORMED = 2
+    FILTERED = 3
+    UNREADABLE = 4
+    LATE = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    condition: str
+    reason: str
+    value: str | None = None
+    """SQL for the offending text, when the row is a fault."""
+    advice: str = ""
+
+
+class Reader:
+    """Collects the fields and rules of one table, then applies them all in one pass."""
+
+    def __init__(self, spark: SparkSession, table: str | DataFrame, role: Role, settings: Input) -> None:
+        self.role, self.settings = role, settings
+        self.source = open_source(spark, table, role)
+        self.tolerant = role.configurable
+        """Whether unreadable rows may be left out. They may not where that would break a rule."""
+        self.meanings: dict[int, str] = {}
+        self.outcomes: dict[int, Outcome] = {}
+        self._fields: dict[str, str] = {}
+        self._used: set[int] = set()
+        for name in (*role.required, *role.settings.columns):
+            self.require(name)
+        shape = "has more or fewer cells than the header" if self.source.layout else "is not a JSON object"
+        self.rule(Outcome(Verdict.MALFORMED, "broken IS NOT NULL", f"the row {shape}", "broken"))
+        self._add_filters()
+
+    def find(self, name: str) -> int | None:
+        places = self.role.locate(name, self.source.labels)
+        if len(places) > 1:
+            raise InputError(f"{self.source.name} has {len(places)} columns named {self.label(places[0])!r}.")
+        return places[0] if places else None
+
+    def require(self, name: str) -> int:
+        place = self.find(name)
+        if place is None:
+            raise self.role.missing_column(self.source.name, name, self.source.labels)
+        return place
+
+    def named(self, name: str) -> int:
+        """A column that a setting names, by the table's own name for it or else by moocrec's."""
+        places = places_of([name], self.source.labels)
+        return places[0] if len(places) == 1 else self.require(name)
+
+    def label(self, place: int) -> str:
+        return self.source.labels[place]
+
+    def allow_only(self, *names: str) -> None:
+        """A misspelt key would otherwise leave its column out without a word."""
+        for key in ("columns", "true_values"):
+            if unknown := sorted(set(getattr(self.role.settings, key)) - set(names)):
+                raise InputError(f"input.{self.role.name}.{key}.{unknown[0]} is not one of: {', '.join(names)}.")
+
+    def cell(self, place: int, meaning: str | None = None) -> str:
+        """SQL for a column's text: trimmed, and null when blank."""
+        self._used.add(place)
+        if meaning:
+            self.meanings[place] = meaning
+        return f"cell{place}"
+
+    def field(self, name: str, value: str) -> None:
+        self._fields[name] = value
+
+    def rule(self, outcome: Outcome) -> int:
+        code = len(self.outcomes) + 1
+        self.outcomes[code] = outcome
+        return code
+
+    def refuse(self, place: int, condition: str, fault: str, advice: str = "") -> int:
+        reason = f"column {self.label(place)!r} {fault}"
+        return self.rule(Outcome(Verdict.UNREADABLE, condition, reason, f"coalesce(raw{place}, '')", advice))
+
+    def id(self, name: str) -> None:
+        place = self.require(name)
+        cell = self.cell(place, name)
+        self.field(name, cell)
+        self.refuse(place, f"{cell} IS NULL", "is blank", "The values in input.nulls count as blank.")
+        if self.source.kinds[place] == "fraction":
+            advice = "Store ids as text or integers."
+            self.refuse(place, f"contains({cell}, 'E')", "is a floating-point number that has lost digits", advice)
+
+    def as_number(self, place: int) -> str:
+        cell = self.cell(place)
+        if self.source.kinds[place] != "text":
+            return f"IF(endswith({cell}, 'Infinity'), NULL, try_cast({cell} AS DOUBLE))"
+        semicolons = self.source.layout and self.source.layout.delimiter == ";"
+        return cells.number(cell, self.settings.decimal, usual="," if semicolons else ".")
+
+    def number(self, field: str, place: int, meaning: str) -> None:
+        self.field(field, self.as_number(place))
+        unread = f"{field} IS NULL AND {cells.has_value(self.cell(place, meaning))}"
+        self.refuse(place, unread, "is not a number", "A number such as 1,234 needs input.decimal.")
+
+    def flag(self, name: str, blank: bool, otherwise: str = "NULL") -> None:
+        """A yes or no column that the table has. `otherwise` is SQL for any further spellings."""
+        place = self.require(name)
+        cell = self.cell(place, name)
+        if name in self.role.settings.true_values:
+            self.field(name, cells.one_of(cell, self.role.settings.true_values[name]))
+            return
+        self.field(name, f"IF({cells.has_value(cell)}, coalesce({cells.flag(cell)}, {otherwise}), {blank})")
+        advice = f"List the values that mean yes in input.{self.role.name}.true_values.{name}."
+        self.refuse(place, f"{name} IS NULL", "is neither yes nor no", advice)
+
+    def typed(self) -> DataFrame:
+        """The fields beside the cells they came from, ready for joins and then for `judge`."""
+        texts = [f"{cells.text(f'raw{place}', self.settings.nulls)} AS cell{place}" for place in sorted(self._used)]
+        fields = [f"{value} AS {name}" for name, value in self._fields.items()]
+        return self.source.rows.selectExpr("*", *texts).selectExpr("*", *fields)
+
+    def judge(self, typed: DataFrame, *columns: str) -> DataFrame:
+        """The columns, with `outcome` (`KEPT` or a key of `outcomes`), `suspect`, and `fault` where there is one."""
+        limit = self.settings.max_cell_length
+        for place in sorted(self._used):
+            too_long = f"octet_length(raw{place}) > {limit} AND length(raw{place}) > {limit}"
+            self.refuse(place, too_long, f"is longer than {limit:,} characters", "See input.max_cell_length.")
+        ordered = sorted(self.outcomes.items(), key=lambda item: item[1].verdict)
+        outcome = " ".join(f"WHEN {each.condition} THEN {code}" for code, each in ordered)
+        faults = {code: each.value for code, each in ordered if each.value}
+        value = " ".join(f"WHEN {code} THEN {text}" for code, text in faults.items())
+        row = ", ".join(f"{cells.literal(self.label(place))}, raw{place}" for place in sorted(self.meanings))
+        fault = f"struct(file, left(CASE outcome {value} END, 1000) AS value, to_json(named_struct({row})) AS row)"
+        return typed.selectExpr("*", f"CASE {outcome} ELSE {KEPT} END AS outcome").selectExpr(
+            *columns, "outcome", "suspect", f"IF(outcome IN ({', '.join(map(str, faults))}), {fault}, NULL) AS fault"
+        )
+
+    def _add_filters(self) -> None:
+        for filters, negation in ((self.role.settings.keep, "NOT "), (self.role.settings.drop, "")):
+            for name, values in filters.items():
+                place = self.named(name)
+                if "learner_id" in self.role.required and place == self.find("learner_id"):
+                    raise InputError(
+                        "A row filter on learner ids would put them in the model and the report. "
+                        "List them in the input.opt_outs table instead."
+                    )
+                condition = negation + cells.one_of(self.cell(place, "row filter"), values)
+                listed = " or ".join(value or "blank" for value in values)
+                self.rule(Outcome(Verdict.FILTERED, condition, f"{self.label(place)} is {negation.lower()}{listed}"))

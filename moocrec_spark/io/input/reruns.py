@@ -1,0 +1,64 @@
+"""Gives every run of a course the same id, on the driver and in Spark alike."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input.cells import literal
+
+
+class Reruns:
+    """The pattern applies first. Then `rerun_of` is followed to the course that is not a rerun itself."""
+
+    def __init__(self, pattern: str | None, rerun_of: Iterable[tuple[str, str]] = ()) -> None:
+        self._pattern = pattern
+        parents: dict[str, str] = {}
+        for run, parent in sorted((self._stem(run), self._stem(parent)) for run, parent in rerun_of):
+            if run != parent and parents.setdefault(run, parent) != parent:
+                raise InputError(f"Course {run!r} is a rerun_of both {parents[run]!r} and {parent!r}.")
+        self._originals = {run: _original(run, parents) for run in parents}
+
+    @property
+    def listed(self) -> bool:
+        """Whether any course is named as a rerun, rather than matched by the pattern."""
+        return bool(self._originals)
+
+    def fold(self, course_id: str) -> str:
+        stem = self._stem(course_id)
+        return self._originals.get(stem, stem)
+
+    def fold_column(self, rows: DataFrame) -> DataFrame:
+        """Folds `course_id`."""
+        if self._pattern:
+            stem = f"regexp_extract(course_id, {literal(self._pattern)}, 1)"
+            rows = rows.withColumn("course_id", F.expr(f"coalesce(nullif({stem}, ''), course_id)"))
+        if self._originals:
+            rows = translate(rows, self._originals).withColumn("course_id", F.coalesce("translated", "course_id"))
+        return rows.drop("translated") if self._originals else rows
+
+    def _stem(self, course_id: str) -> str:
+        # ASCII makes \w and \d mean what they do in Java.
+        match = re.search(self._pattern, course_id, re.ASCII) if self._pattern else None
+        return (match and match.group(1)) or course_id
+
+
+def _original(run: str, parents: dict[str, str]) -> str:
+    seen = {run}
+    while run in parents:
+        run = parents[run]
+        if run in seen:
+            raise InputError(f"The rerun_of column goes round in a circle through course {run!r}.")
+        seen.add(run)
+    return run
+
+
+def translate(rows: DataFrame, ids: Mapping[str, str | None]) -> DataFrame:
+    """Adds `translated`, the entry for each `course_id`, and `listed`, which is null where there is no entry."""
+    # As one JSON value, the table reaches the JVM in one call and without starting a Python worker.
+    entries = F.explode(F.from_json(F.lit(json.dumps(ids)), "map<string, string>")).alias("listed", "translated")
+    table = rows.sparkSession.range(1, numPartitions=1).select(entries)
+    return rows.drop("listed").join(F.broadcast(table), F.expr("course_id = listed"), "left")

@@ -1,0 +1,78 @@
+"""Reads the tables of ids that the settings name: the lookup, opt-outs, exclusions and visibility."""
+
+from collections import defaultdict
+
+from pyspark.sql import DataFrame, SparkSession
+
+from moocrec_spark.config.inputs import Table
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input.audit import Audit
+from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.input.reader import KEPT, Reader
+from moocrec_spark.io.input.reruns import Reruns
+
+
+def _open(spark: SparkSession, path: str, role: Role, audit: Audit) -> tuple[Reader, DataFrame]:
+    reader = audit.open(spark, path, role)
+    reader.allow_only(*role.required)
+    for name in role.required:
+        reader.id(name)
+    return reader, reader.judge(reader.typed(), *role.required)
+
+
+def read_lookup(spark: SparkSession, audit: Audit) -> dict[str, str | None] | None:
+    """The course of each key; None for a key whose row is left out."""
+    settings = audit.settings.lookup
+    if settings.path is None:
+        if settings.columns:
+            columns = " and ".join(settings.columns.values())
+            raise InputError(f"These settings need a lookup table with the columns {columns}: set input.lookup.path.")
+        return None
+    reader, rows = _open(spark, settings.path, Role("lookup", ("key", "course_id"), settings), audit)
+    courses: dict[str, str | None] = {}
+    for key, course_id in sorted((row.key, row.course_id) for row in audit.collect(reader, rows)):
+        if courses.setdefault(key, course_id) != course_id:
+            raise InputError(f"{settings.path} gives {key!r} two courses: {courses[key]!r} and {course_id!r}.")
+    if audit.report("lookup").dropped:
+        left_out = rows.where(f"outcome != {KEPT} AND key IS NOT NULL").select("key").collect()
+        courses = {row.key: None for row in left_out} | courses
+    return courses
+
+
+def read_opt_outs(spark: SparkSession, path: str, audit: Audit) -> DataFrame:
+    reader, rows = _open(spark, path, Role("opt_outs", ("learner_id",), Table()), audit)
+    audit.count(reader, audit.persist(rows))
+    return rows.select("learner_id")
+
+
+def read_exclusions(spark: SparkSession, path: str, reruns: Reruns, courses: set[str], audit: Audit) -> DataFrame:
+    reader, rows = _open(spark, path, Role("exclusions", ("learner_id", "course_id"), Table()), audit)
+    audit.count(reader, audit.persist(rows))
+    exclusions = reruns.fold_column(rows).select("learner_id", "course_id")
+    named = exclusions.select("course_id").distinct().orderBy("course_id").take(audit.settings.max_courses)
+    audit.require_shared("course ids", {path: {row.course_id for row in named}, "the catalogue": courses})
+    return exclusions
+
+
+def read_visibility(
+    spark: SparkSession, path: str, reruns: Reruns, courses: set[str], learners: DataFrame, audit: Audit
+) -> dict[str, list[str]]:
+    reader, rows = _open(spark, path, Role("visibility", ("company", "course_id"), Table()), audit)
+    visible: dict[str, set[str]] = defaultdict(set)
+    for row in audit.collect(reader, rows):
+        visible[row.company].add(reruns.fold(row.course_id))
+    audit.require_shared("course ids", {path: set().union(*visible.values()), "the catalogue": courses})
+    audit.require_overlap("companies", *count_shared("company", {path: rows, "the learners table": learners}))
+    return {company: sorted(ids) for company, ids in sorted(visible.items())}
+
+
+def count_shared(column: str, sides: dict[str, DataFrame]) -> tuple[int, dict[str, tuple[int, str]]]:
+    """How many values of the column two tables share, in the form that `Audit.require_overlap` takes."""
+    first, second = (
+        rows.selectExpr(f"{column} AS side{place}").distinct() for place, rows in enumerate(sides.values())
+    )
+    found = first.join(second, first.side0 == second.side1, "full").selectExpr(
+        "count_if(side0 = side1)", "count(side0)", "min(side0)", "count(side1)", "min(side1)"
+    )
+    shared, *described = found.collect()[0]
+    return shared, dict(zip(sides, zip(described[::2], described[1::2], strict=True), strict=True))

@@ -1,0 +1,127 @@
+"""Publish a run's folder whole or not at all.
+
+A run writes into a hidden folder of its own beside the output, and renames it when it is complete. So two runs
+share no files, and there is no lock for a killed driver to leave behind. `_SUCCESS` lists what the run wrote,
+which is how a later run knows that it would replace nothing else.
+"""
+
+import json
+import re
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from py4j.protocol import Py4JError
+from pyspark.sql import SparkSession
+
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.storage import Folder
+
+SUCCESS = "_SUCCESS"
+ATOMIC_RENAME_SCHEMES = {"file", "hdfs"}
+FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db"}
+ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
+
+
+@contextmanager
+def publishing(spark: SparkSession, output: str, overwrite: bool, inputs: list[str]) -> Iterator[Folder]:
+    """Yield an empty folder that becomes `output` if the block succeeds. `inputs` is every path that the run reads."""
+    target = Folder(spark, output)
+    _check_place(target, [Folder(spark, path) for path in inputs])
+    _tidy_after_killed_runs(target)
+    _check_replaceable(target, overwrite)
+    stem = f".{target.name}.{uuid.uuid4().hex}"
+    staging = target.parent / f"{stem}.staging"
+    staging.create(permissions_of=target)
+    try:
+        yield staging
+        _move_into_place(staging, target, target.parent / f"{stem}.replaced", overwrite)
+    finally:
+        with suppress(Py4JError, OSError):  # a dead JVM must not hide the error that killed it
+            staging.delete()
+
+
+def _check_place(target: Folder, inputs: list[Folder]) -> None:
+    for source in inputs:
+        if target.contains(source):
+            raise InputError(f"The output {target} holds this run's input {source}. Choose another --output.")
+        if source.contains(target):
+            raise InputError(f"The output {target} is inside this run's input {source}. Choose another --output.")
+    if target.local and (target.local.is_mount() or Path.cwd().is_relative_to(target.local)):
+        raise InputError(
+            f"The output {target} is a mount point or holds the working directory, so it cannot be replaced whole. "
+            f"Use a folder inside it, such as --output {target / 'latest'}."
+        )
+
+
+def _check_replaceable(target: Folder, overwrite: bool) -> bool:
+    """Refuse a target that must be kept, and say whether there is an earlier output to replace."""
+    if target.is_file():
+        raise InputError(f"The output {target} is a file. Give --output a folder.")
+    if not target.names():
+        return False
+    written = _written_by_moocrec(target)
+    if not written:
+        raise InputError(
+            f"The output {target} is not empty and is not a finished moocrec run, so even --overwrite leaves it alone. "
+            "Choose another --output."
+        )
+    if not overwrite:
+        raise InputError(f"The output {target} already holds a run. Add --overwrite, or choose another --output.")
+    for path in target.walk():
+        if path not in written and PurePosixPath(path).name not in FILE_BROWSER_LITTER:
+            raise InputError(
+                f"The output {target} holds {path}, which moocrec did not write and --overwrite would delete. "
+                "Move it away, or choose another --output."
+            )
+    return True
+
+
+def _written_by_moocrec(folder: Folder) -> set[str]:
+    """The paths that a finished run wrote there; none for any other folder."""
+    with suppress(FileNotFoundError, ValueError):
+        match json.loads(folder.read_bytes("run.json")):
+            case {"moocrec": _}:
+                return {SUCCESS, *folder.read_bytes(SUCCESS).decode().splitlines()}
+    return set()
+
+
+def _move_into_place(staging: Folder, target: Folder, replaced: Folder, overwrite: bool) -> None:
+    listing = "".join(f"{path}\n" for path in sorted(staging.walk())).encode()
+    # An object store renames by copying file after file, so there the marker has to follow the move.
+    atomic = target.scheme in ATOMIC_RENAME_SCHEMES
+    if atomic:
+        staging.write_bytes(SUCCESS, listing)
+    try:
+        if _check_replaceable(target, overwrite):  # again, since hours may have passed
+            target.move_to(replaced)
+        if not staging.move_to(target):
+            raise InputError(f"Another run wrote {target} at the same moment, and its output was kept.")
+        if not atomic:
+            target.write_bytes(SUCCESS, listing)
+    finally:
+        _restore_or_discard(replaced, target)
+
+
+def _restore_or_discard(replaced: Folder, target: Folder) -> None:
+    """Put an earlier output back, unless a finished one has taken its place."""
+    if not replaced.exists() or replaced.move_to(target) or not (target / SUCCESS).exists():
+        return
+    # Renamed first, so that a half-deleted output is never put back.
+    discarded = replaced.parent / f"{replaced.name.removesuffix('.replaced')}.discarded"
+    if replaced.move_to(discarded):
+        discarded.delete()
+
+
+def _tidy_after_killed_runs(target: Folder) -> None:
+    parent = target.parent
+    for name in parent.names():
+        if re.fullmatch(rf"\.{re.escape(target.name)}\.[0-9a-f]{{32}}\.(staging|replaced|discarded)", name):
+            leftover = parent / name
+            with suppress(Py4JError):  # its owner may be alive, and have just moved it
+                if name.endswith(".replaced"):
+                    _restore_or_discard(leftover, target)
+                elif time.time() - leftover.modified() > ABANDONED_AFTER_SECONDS:
+                    leftover.delete()

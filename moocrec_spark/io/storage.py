@@ -1,0 +1,164 @@
+"""Folders on any file system that Spark reaches, through its own Hadoop clients and credentials."""
+
+import errno
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from py4j.protocol import Py4JJavaError
+from pyspark.sql import DataFrame, SparkSession
+
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io import spreadsheet
+
+TableFormat = Literal["parquet", "csv"]
+
+HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:/")
+CHUNK_BYTES = 4 << 20  # Py4J holds several copies of each message in the driver's heap
+# Hadoop's usual local file system puts a hidden .crc file beside each file that it writes.
+NO_CHECKSUM_FILES = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem", "fs.file.impl.disable.cache": "true"}
+# Rows are in the order of a hash, so a column's range would let no reader skip anything.
+NO_STATISTICS: dict[str, Any] = {"parquet.column.statistics.enabled": False, "parquet.size.statistics.enabled": False}
+
+
+class Folder:
+    """A place that need not exist yet. As in Spark, a path with no scheme is on the default file system.
+
+    `uri` is absolute. `local` is the same place with links resolved, or None when it is not on this machine's disk.
+    """
+
+    def __init__(self, spark: SparkSession, uri: str) -> None:
+        if not uri:
+            raise InputError("A folder's path is empty.")
+        self._spark = spark
+        self._jvm = cast(Any, spark._jvm)
+        hadoop_path = self._jvm.org.apache.hadoop.fs.Path
+        # The three-part form keeps the colon of a name like 2025-01-01T02:00 from ending a scheme.
+        path = hadoop_path(uri) if HAS_SCHEME.match(uri) else hadoop_path(None, None, uri)
+        try:
+            self._files = path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+        except Py4JJavaError as error:
+            raise InputError(f"Spark cannot reach {uri}: {error.java_exception.getMessage()}") from None
+        self.scheme: str = self._files.getUri().getScheme()
+        self.local: Path | None = None
+        if self.scheme == "file":
+            self.local = Path(path.toUri().getPath()).expanduser().resolve()
+            path = hadoop_path("file", None, str(self.local))
+            if self._jvm.java.lang.Class.forName("org.apache.hadoop.fs.ChecksumFileSystem").isInstance(self._files):
+                self._files = self._files.getRawFileSystem()
+        self._path = self._files.makeQualified(path)
+        self.uri: str = self._path.toString()
+
+    def __str__(self) -> str:
+        return str(self.local or self.uri)
+
+    def __truediv__(self, name: str) -> "Folder":
+        return Folder(self._spark, f"{self.uri.rstrip('/')}/{name}")
+
+    @property
+    def name(self) -> str:
+        return self._path.getName()
+
+    @property
+    def parent(self) -> "Folder":
+        return Folder(self._spark, (self._path.getParent() or self._path).toString())
+
+    def contains(self, other: "Folder") -> bool:
+        """Whether `other` is this folder or lies somewhere inside it."""
+        return f"{other.uri}/".startswith(f"{self.uri.rstrip('/')}/")
+
+    def exists(self) -> bool:
+        return self._files.exists(self._path)
+
+    def is_file(self) -> bool:
+        return self._files.isFile(self._path)
+
+    def modified(self) -> float:
+        """Unix seconds."""
+        return self._files.getFileStatus(self._path).getModificationTime() / 1000
+
+    def names(self) -> list[str]:
+        """What lies directly inside, in order; nothing when the folder does not exist."""
+        return sorted(entry.getPath().getName() for entry in self._entries())
+
+    def walk(self) -> Iterator[str]:
+        """The relative path of every file and folder inside, each folder before its contents."""
+        for entry in self._entries():
+            name = entry.getPath().getName()
+            yield name
+            if entry.isDirectory():
+                yield from (f"{name}/{inner}" for inner in (self / name).walk())
+
+    def create(self, permissions_of: "Folder") -> None:
+        """Make the folder and its parents, no more open than `permissions_of` if that exists."""
+        try:
+            if not self._files.mkdirs(self._path):
+                raise InputError(f"Cannot write in {self.parent}. Check its permissions, or choose another folder.")
+            if permissions_of.exists():
+                self._files.setPermission(self._path, self._files.getFileStatus(permissions_of._path).getPermission())
+        except Py4JJavaError as error:
+            raise InputError(f"Cannot write in {self.parent}: {error.java_exception.getMessage()}") from None
+
+    def delete(self) -> None:
+        self._files.delete(self._path, True)
+
+    def move_to(self, target: "Folder") -> bool:
+        """Take the place of `target` if that is missing or empty; otherwise change nothing and return False."""
+        if self.local and target.local:
+            # Where this fails, Hadoop's local rename would go on to copy one folder into the other.
+            try:
+                self.local.replace(target.local)
+            except OSError as error:
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOENT):
+                    raise
+                return False
+            return True
+        with suppress(Py4JJavaError):  # raised when the target has contents
+            self._files.delete(target._path, False)
+        if target.exists() or not self._files.rename(self._path, target._path):
+            return False
+        nested = target / self.name
+        if nested.exists():  # the target appeared just then, and Hadoop moved this folder inside it
+            self._files.rename(nested._path, self._path)
+            return False
+        return True
+
+    def read_bytes(self, name: str) -> bytes:
+        """Raises FileNotFoundError when there is no such file."""
+        file = self / name
+        if not file.is_file():
+            raise FileNotFoundError(str(file))
+        size = self._files.getFileStatus(file._path).getLen()
+        read = self._jvm.org.apache.commons.io.IOUtils.toByteArray
+        with closing(self._files.open(file._path)) as stream:
+            return b"".join(read(stream, min(CHUNK_BYTES, size - start)) for start in range(0, size, CHUNK_BYTES))
+
+    def write_bytes(self, name: str, data: bytes) -> None:
+        """Makes any missing folders, and replaces a file of that name."""
+        with closing(self._files.create((self / name)._path)) as stream:
+            for start in range(0, len(data), CHUNK_BYTES):
+                stream.write(data[start : start + CHUNK_BYTES])
+
+    def write_table(self, name: str, frame: DataFrame, format: TableFormat) -> None:
+        """Write the Parquet folder `name`, or the single file `name.csv`."""
+        if format == "parquet":
+            frame.write.options(**NO_CHECKSUM_FILES, **NO_STATISTICS).parquet((self / name).uri)
+            return
+        # Parts are written side by side and then joined: coalesce(1) would compute the whole table in one task.
+        parts = self / f"{name}.csv-parts"
+        try:
+            with spreadsheet.refusing_formula_ids():
+                spreadsheet.cells(frame).write.options(**NO_CHECKSUM_FILES, **spreadsheet.CSV_OPTIONS).csv(parts.uri)
+            with closing(self._files.create((self / f"{name}.csv")._path)) as stream:
+                stream.write(spreadsheet.header(frame.columns))
+                for part in parts.names():
+                    if part.startswith("part-"):
+                        with closing(self._files.open((parts / part)._path)) as source:
+                            self._jvm.org.apache.hadoop.io.IOUtils.copyBytes(source, stream, 1 << 16, False)
+        finally:
+            parts.delete()
+
+    def _entries(self) -> list[Any]:
+        return list(self._files.listStatus(self._path)) if self._files.isDirectory(self._path) else []

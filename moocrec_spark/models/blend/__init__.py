@@ -1,0 +1,1 @@
+"""The blend: a learned ranker over candidates and features from many signals."""

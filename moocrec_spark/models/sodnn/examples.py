@@ -1,0 +1,136 @@
+"""The sequence data sets: every prefix of a history is an example, labelled with the courses that came next."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from moocrec_spark.core.arrays import Sparse, ranges, uniform
+from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.io.tables import DAY
+from moocrec_spark.models.sodnn.inputs import CourseSet, Encoder, Inputs, Prefixes
+
+EXAMPLES_PER_LEARNER = 1000
+"""A learner gives at most this many examples, the latest, and an example masks at most this many courses."""
+OLDEST_WEIGHT = 0.25
+_CHUNK = 50_000
+
+
+class Batch(NamedTuple):
+    courses: CourseSet
+    """Those whose vectors this step reads and updates, on every rank. `inputs` and `columns` give places among them."""
+    inputs: Inputs
+    columns: np.ndarray
+    """The courses in this step's softmax."""
+    log_chance: np.ndarray
+    """The log of each column's chance of being among them."""
+    taken: np.ndarray
+    """(example, column) cells to leave out of the softmax."""
+    labels: np.ndarray
+    label_shares: np.ndarray
+    """Each example's shares add up to one."""
+    weights: np.ndarray
+
+
+def courses_read(batch: Batch) -> np.ndarray:
+    """Whether the batch reads each of its courses."""
+    read = np.zeros(len(batch.courses.numbers), bool)
+    read[batch.columns] = read[batch.inputs.course_cells[:, 1]] = True
+    return read
+
+
+def narrowed(batch: Batch, kept: np.ndarray, content: Sparse) -> Batch:
+    """A batch over the whole catalogue, as one over the kept courses."""
+    place, (example, course) = np.cumsum(kept) - 1, batch.inputs.course_cells.T
+    return batch._replace(
+        courses=CourseSet.of(content, np.flatnonzero(kept)),
+        inputs=batch.inputs._replace(course_cells=np.stack([example, place[course]], axis=1)),
+        columns=place[batch.columns],
+    )
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """Which courses a step's softmax covers: all of them, or the labels and a sample that favours popular ones."""
+
+    popularity: np.ndarray
+    negatives: int
+
+    @property
+    def sampled(self) -> bool:
+        return 0 < 3 * self.negatives < len(self.popularity)
+
+    @cached_property
+    def draw_chances(self) -> np.ndarray:
+        damped = np.sqrt(self.popularity)
+        return np.minimum(1, self.negatives * damped / damped.sum())
+
+    def columns(self, labels: np.ndarray, seed: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        size = len(self.popularity)
+        if not self.sampled:
+            return np.arange(size), np.zeros(size, np.float32)
+        chosen = np.random.default_rng(seed).random(size) < self.draw_chances
+        chosen[labels] = True
+        columns = np.flatnonzero(chosen)
+        missed = (1 - self.draw_chances[columns]) * np.exp(-len(labels) * self.popularity[columns])
+        return columns, np.log1p(-missed).astype(np.float32)
+
+
+class Examples:
+    """One rank's examples. A step takes those whose hash falls in it, so steps don't depend on the number of ranks."""
+
+    def __init__(self, encoder: Encoder, softmax: Softmax, learners: Histories, held_out: np.ndarray) -> None:
+        self.settings, self.softmax, self.learners = encoder.settings, softmax, learners
+        self.summary = encoder.memory.summary
+        self.prefixes = Prefixes(encoder, learners)
+        self.visible = learners.lengths - held_out
+        kept = learners.steps_back < EXAMPLES_PER_LEARNER
+        self.rows, self.ends = learners.row[kept], learners.position[kept]
+        self.held = self.ends >= self.visible[self.rows]
+        self.keys = learners.key[self.rows] + self.ends * 0x632BE59BD9B4E019
+        self.cluster = np.zeros(len(self.rows), np.int64)
+        for start in range(0, len(self.rows), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            self.cluster[chunk] = self.prefixes.clusters(self.rows[chunk], self.ends[chunk])
+        self.network = self.cluster if encoder.networks > 1 else np.zeros_like(self.cluster)
+
+    def deal(self, chosen: np.ndarray, count: int, salt: int) -> list[np.ndarray]:
+        """The chosen examples, dealt into this many steps."""
+        examples = np.flatnonzero(chosen)
+        draws = uniform(self.keys[examples], salt)
+        order = np.argsort(draws)
+        return np.split(examples[order], np.searchsorted(draws[order], np.arange(1, count) / count))
+
+    def batch(self, examples: np.ndarray, sees_held_out: bool, seed: tuple[int, ...]) -> Batch:
+        settings, learners = self.settings, self.learners
+        rows, ends = self.rows[examples], self.ends[examples]
+        lengths = (learners.lengths if sees_held_out else self.visible)[rows]
+        stops = learners.starts[rows] + ends
+
+        labelled, events = ranges(stops, np.minimum(lengths - ends, settings.lookahead))
+        shares = settings.lookahead_decay ** (events - stops[labelled])
+        shares /= np.bincount(labelled, shares)[labelled]
+        columns, log_chance = self.softmax.columns(learners.course[events], seed)
+        column_of = np.full(learners.catalogue_size, -1)
+        column_of[columns] = np.arange(len(columns))
+
+        masked = np.minimum(ends, EXAMPLES_PER_LEARNER * settings.mask_taken)
+        owner, earlier = ranges(stops - masked, masked)
+        taken = np.stack([owner, column_of[learners.course[earlier]]], axis=1)
+        return Batch(
+            courses=self.prefixes.encoder.all_courses,
+            inputs=self.prefixes.encode(rows, ends, self.cluster[examples]),
+            columns=columns,
+            log_chance=log_chance,
+            taken=taken[taken[:, 1] >= 0],
+            labels=np.stack([labelled, column_of[learners.course[events]]], axis=1),
+            label_shares=shares.astype(np.float32),
+            weights=self._weights(stops),
+        )
+
+    def _weights(self, labels: np.ndarray) -> np.ndarray:
+        if self.summary.clock != "timestamp" or not self.settings.recent_days:
+            return np.ones(len(labels), np.float32)
+        days = (self.summary.newest - self.learners.time[labels]) / DAY
+        return (OLDEST_WEIGHT + 0.5 ** (days / self.settings.recent_days)).astype(np.float32)

@@ -1,0 +1,66 @@
+"""Runs the training loop on Spark. Examples go from the executors' cache to the ranks; only weights come back."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from moocrec_spark.core.stages import logger
+from moocrec_spark.dataset.histories import Histories, gather
+from moocrec_spark.dataset.log import Log
+from moocrec_spark.models.sodnn.loop import Loop, Progress, Task
+from moocrec_spark.models.sodnn.ranks import Address, Rank, joined, rendezvous
+from moocrec_spark.models.sodnn.runtime import start_tensorflow
+
+ATTEMPTS = 3
+MAX_THREADS = 8
+# What Spark reports when an executor or a Python worker goes away, and what the remaining ranks then raise.
+_LOST = re.compile(
+    "ExecutorLostFailure|worker exited unexpectedly|FetchFailed|Connection (closed|reset)|Horovod has been shut down"
+)
+
+
+def launch(log: Log, task: Task, workers: int) -> tuple[Progress, list[Rank]]:
+    """Train in rounds. Each ends with a checkpoint on the driver, so a lost executor costs one round at most."""
+    context = log.histories.sparkSession.sparkContext
+    shards = log.histories.select("key", "history", "job", "company", "categories", "numbers")
+    shards = shards.repartition(workers, "key")
+    nobody = log.sample.take(np.zeros(0, np.int64))
+    # A rank may use its share of the cores, since nothing else of this job runs meanwhile.
+    cores = int(context.getConf().get("spark.executor.cores", str(context.defaultParallelism)))
+    threads = max(1, min(cores, context.defaultParallelism // workers, MAX_THREADS))
+    progress, failures = Progress(), 0
+    while not progress.finished:
+        try:
+            with rendezvous(context, workers) as address:
+                rank = partial(run_rank, task, progress, address, threads, nobody)
+                progress, *ranks = gather(shards, log.catalogue.ids, rank, barrier=workers > 1)
+            failures = 0
+            if not progress.finished:
+                logger.info(f"Training made a checkpoint at {progress.place}.")
+        except Exception as error:
+            failures += 1
+            if failures == ATTEMPTS or not _LOST.search(str(error)):
+                raise
+            logger.warning(f"Training lost a worker, and goes on from {progress.place}.")
+    return progress, ranks
+
+
+def run_rank(
+    task: Task,
+    progress: Progress,
+    address: Address | None,
+    threads: int,
+    nobody: Histories,
+    batches: Iterator[Histories],
+) -> Iterator[Any]:
+    """Rank 0 yields the progress, and then every rank yields where it ran."""
+    start_tensorflow(threads)
+    shard = Histories.concat(list(batches) or [nobody])
+    with joined(address) as (rank, sum_over_ranks):
+        progress = Loop(task, shard, rank.number, sum_over_ranks).run(progress)
+    if rank.number == 0:
+        yield progress
+    yield rank

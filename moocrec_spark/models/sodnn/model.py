@@ -1,0 +1,76 @@
+"""A trained network as plain arrays, and how it is trained and carried over to today's catalogue."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from moocrec_spark.config import Config
+from moocrec_spark.core.arrays import indicator, padded, unit_rows
+from moocrec_spark.dataset.catalogue import vocabulary
+from moocrec_spark.dataset.holdout import Holdout
+from moocrec_spark.dataset.log import Log
+from moocrec_spark.models.profiles.clusters import ProfileModel, course_clusters, fit_course_clusters
+from moocrec_spark.models.profiles.memory import Memory
+from moocrec_spark.models.sodnn.examples import Softmax
+from moocrec_spark.models.sodnn.fields import Fields
+from moocrec_spark.models.sodnn.inputs import Encoder
+from moocrec_spark.models.sodnn.launch import launch
+from moocrec_spark.models.sodnn.loop import Loss, Task, Weights
+from moocrec_spark.models.sodnn.ranks import Rank
+
+MAX_TERMS = 20_000
+
+
+@dataclass(frozen=True)
+class NetworkModel:
+    fields: Fields
+    terms: list[str]
+    course_centres: np.ndarray | None
+    """The centres of the learner-course matrix's clusters, when they replace the profile clusters."""
+    weights: list[Weights]
+    """One set for each network."""
+    losses: list[Loss]
+    ranks: list[Rank]
+
+    def encoder(self, log: Log, profiles: ProfileModel, config: Config) -> Encoder:
+        catalogue, centres = log.catalogue, self.course_centres
+        clusters = profiles.clusters(catalogue) if centres is None else course_clusters(centres, len(catalogue))
+        content = unit_rows(indicator(catalogue.content_terms, self.terms), 2)
+        return Encoder(config.network, self.fields, clusters, Memory(log.summary, config.profiles.forgetting), content)
+
+    def weights_for(self, courses: int) -> list[Weights]:
+        """A course that appeared after training gets the average vectors, and differs by its traits and title."""
+        return [
+            {
+                name: padded(array, courses, array.mean(axis=0)) if name.startswith("course_") else array
+                for name, array in weights.items()
+            }
+            for weights in self.weights
+        ]
+
+
+def untrained(log: Log, config: Config) -> NetworkModel:
+    settings, centres = config.network, None
+    if settings.course_clusters:
+        centres = fit_course_clusters(log, settings.course_clusters, config.profiles.learners, config.seed)
+    terms = vocabulary(log.catalogue.content_terms, min_count=2, limit=MAX_TERMS) if settings.content else []
+    return NetworkModel(Fields.fit(log.sample, config.input, config.reasons.min_learners), terms, centres, [], [], [])
+
+
+def training_task(model: NetworkModel, log: Log, profiles: ProfileModel, holdout: Holdout, config: Config) -> Task:
+    counts = log.counts.learners + 0.5
+    softmax = Softmax(counts / counts.sum(), config.network.negatives)
+    return Task(model.encoder(log, profiles, config), softmax, holdout, config.seed)
+
+
+def train_network(
+    log: Log, profiles: ProfileModel, holdout: Holdout, config: Config, workers: int
+) -> tuple[NetworkModel, NetworkModel]:
+    """The network before it saw the held-out courses, and after."""
+    model = untrained(log, config)
+    progress, ranks = launch(log, training_task(model, log, profiles, holdout, config), workers)
+    before, after = (
+        replace(model, weights=list(weights.values()), losses=progress.losses, ranks=ranks)
+        for weights in (progress.before_finish, progress.final)
+    )
+    return before, after

@@ -1,0 +1,110 @@
+"""One data-parallel step: each rank's gradients are summed, and every rank applies the sum."""
+
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from moocrec_spark.models.sodnn.examples import Batch
+from moocrec_spark.models.sodnn.inputs import CourseSet
+from moocrec_spark.models.sodnn.network import INPUTS, SequenceNetwork, weighted_sums
+from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
+
+SumOverRanks = Callable[[list[tf.Tensor]], list[tf.Tensor]]
+
+_CELLS, _FLOATS, _NUMBERS = INPUTS.course_cells, INPUTS.course_weights, INPUTS.cluster
+_PAIRS = tf.TensorSpec([2, None], tf.int32)
+_COURSES = CourseSet(_NUMBERS, tf.TensorSpec([None, 1], tf.float32), _PAIRS, _PAIRS)
+_BATCH = Batch(_COURSES, INPUTS, _NUMBERS, _FLOATS, _CELLS, _CELLS, _FLOATS, _FLOATS)
+_RATE, _SEED = tf.TensorSpec([], tf.float32), tf.TensorSpec([2], tf.int64)
+
+
+class Trainer:
+    """Each step returns the summed loss and the summed weight of the examples of all ranks."""
+
+    def __init__(self, network: SequenceNetwork, sum_over_ranks: SumOverRanks, weight_decay: float) -> None:
+        self.network, self.sum_over_ranks = network, sum_over_ranks
+        self.weights = [weight.value for weight in network.trainable_weights]
+        self.optimizers = [
+            (RowAdamW if w.name.startswith("course_") else AdamW)(w.value, weight_decay * ("bias" not in w.name))
+            for w in network.trainable_weights
+        ]
+        self.steps = tf.Variable(0.0, dtype=tf.float64)
+        self.state = [*(variable for optimizer in self.optimizers for variable in optimizer.state), self.steps]
+        self.step = tf.function(self._step, input_signature=[_BATCH, _RATE, _SEED], autograph=False)
+        self.bpr_step = tf.function(self._bpr_step, input_signature=[_BATCH, _RATE, _SEED], autograph=False)
+        self.loss = tf.function(self._loss, input_signature=[_BATCH], autograph=False)
+
+    def gradients(self, batch: Batch, dropout_seed: tf.Tensor | None) -> tuple[list[tf.Tensor], tf.Tensor]:
+        """The gradients of the summed, weighted cross-entropy, and that sum."""
+        with tf.GradientTape() as tape:
+            queries, outputs = self._forward(batch, dropout_seed)
+        chances, loss = self._softmax(batch, queries, outputs)
+        # The softmax's gradient is written out because TensorFlow's own makes the step about half as fast on a CPU.
+        weights, shares = batch.weights[:, None], batch.label_shares
+        weighted = queries * weights
+        to_labels = weighted_sums(batch.labels, shares, tf.shape(queries)[0], outputs)
+        from_examples = weighted_sums(batch.labels[:, ::-1], shares, tf.shape(outputs)[0], weighted)
+        upstream = [
+            (tf.matmul(chances, outputs) - to_labels) * weights,
+            tf.matmul(chances, weighted, transpose_a=True) - from_examples,
+        ]
+        return tape.gradient([queries, outputs], self.weights, upstream), loss
+
+    def export_state(self) -> list[np.ndarray]:
+        return [variable.numpy() for variable in self.state]
+
+    def import_state(self, state: list[np.ndarray]) -> None:
+        for variable, value in zip(self.state, state, strict=True):
+            variable.assign(value)
+
+    def _forward(self, batch: Batch, dropout_seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+        vectors = self.network.vectors(batch.courses)
+        outputs = tf.gather(vectors.outputs, batch.columns)
+        correction = tf.pad(batch.log_chance[:, None], [[0, 0], [outputs.shape[1] - 1, 0]])
+        return self.network.call(batch.inputs, vectors, dropout_seed), outputs - correction
+
+    def _softmax(self, batch: Batch, queries: tf.Tensor, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        logits = tf.matmul(queries, outputs, transpose_b=True)
+        taken = tf.SparseTensor(batch.taken, tf.fill(tf.shape(batch.taken)[:1], -1e9), tf.shape(logits, tf.int64))
+        chances = tf.nn.softmax(tf.sparse.add(logits, taken))
+        label_weights = batch.label_shares * tf.gather(batch.weights, batch.labels[:, 0])
+        return chances, -tf.reduce_sum(label_weights * tf.math.log(tf.gather_nd(chances, batch.labels) + 1e-12))
+
+    def _step(self, batch: Batch, rate: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        return self._apply(*self.gradients(batch, seed), batch, rate)
+
+    def _bpr_step(self, batch: Batch, rate: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """BPR on the embeddings: a learner, as the mean of their courses, prefers the next one to a random one."""
+        inputs, pools = batch.inputs, len(self.network.settings.pools)
+        count, example = tf.shape(inputs.cluster)[0], batch.labels[:, 0]
+        with tf.GradientTape() as tape:
+            embeddings = self.network.vectors(batch.courses).embeddings
+            history = tf.gather(embeddings, inputs.course_cells[:, 1])
+            learners = tf.math.unsorted_segment_mean(history, inputs.course_cells[:, 0] // pools, count)
+            liked = tf.gather(embeddings, tf.gather(batch.columns, batch.labels[:, 1]))
+            drawn = tf.random.stateless_uniform(tf.shape(example), seed, 0, tf.shape(embeddings, tf.int64)[0], tf.int64)
+            margins = tf.reduce_sum(tf.gather(learners, example) * (liked - tf.gather(embeddings, drawn)), axis=1)
+            loss = tf.reduce_sum(tf.nn.softplus(-margins) * batch.label_shares * tf.gather(batch.weights, example))
+        return self._apply(tape.gradient(loss, self.weights), loss, batch, rate)
+
+    def _loss(self, batch: Batch) -> tf.Tensor:
+        _, loss = self._softmax(batch, *self._forward(batch, None))
+        return self.sum_over_ranks([tf.stack([loss, tf.reduce_sum(batch.weights)])])[0]
+
+    def _apply(self, gradients: list[tf.Tensor], loss: tf.Tensor, batch: Batch, rate: tf.Tensor) -> tf.Tensor:
+        totals = tf.stack([loss, tf.reduce_sum(batch.weights)])
+        # A table's gradient has a row for each of the batch's courses, which are the same on every rank.
+        dense = {
+            optimizer: gradient.values if isinstance(optimizer, RowAdamW) else tf.convert_to_tensor(gradient)
+            for optimizer, gradient in zip(self.optimizers, gradients, strict=True)
+            if gradient is not None
+        }
+        *summed, totals = self.sum_over_ranks([*dense.values(), totals])
+        step, per_example = tf.cast(self.steps.assign_add(1), tf.float32), tf.math.divide_no_nan(1.0, totals[1])
+        for optimizer, gradient in zip(dense, summed, strict=True):
+            if isinstance(optimizer, RowAdamW):
+                optimizer.apply(gradient * per_example, batch.courses.numbers, rate, step)
+            else:
+                optimizer.apply(gradient * per_example, rate, step)
+        return totals

@@ -1,1 +1,0 @@
-"""Candidates, the blend, the rules and the reasons."""

@@ -1,0 +1,33 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from moocrec_spark.core.arrays import Sparse, strongest
+from moocrec_spark.core.picks import product_at, values_at
+from moocrec_spark.core.top import best
+
+
+@given(st.integers(0, 999), st.integers(1, 200), st.integers(1, 30), st.floats(0, 1))
+def test_best_equals_a_full_sort(seed, courses, count, density):
+    random = np.random.default_rng(seed)
+    values = random.integers(-2, 9, (4, courses)) * (random.random((4, courses)) < density)
+    allowed, order = random.random(values.shape) < 0.8, random.permutation(courses)
+    found = best(values, allowed, order, count)
+    assert best(Sparse(values), allowed, order, count).tolist() == found.tolist()
+    assert values_at(Sparse(values), found).tolist() == values_at(values, found).tolist()
+    for row, picks in enumerate(found):
+        ranked = sorted((course for course in order if allowed[row, course]), key=lambda c: -max(values[row, c], 0))
+        assert picks.tolist() == (ranked + [-1] * count)[:count]
+
+
+@given(st.integers(0, 999))
+def test_a_product_at_the_picks_equals_the_whole_product(seed):
+    random = np.random.default_rng(seed)
+    left, right = (random.integers(-3, 4, shape) * (random.random(shape) < 0.4) for shape in ((5, 7), (7, 9)))
+    picks = random.integers(-1, 9, (5, 4))
+    assert product_at(Sparse(left), Sparse(right), picks).tolist() == values_at(left @ right, picks).tolist()
+
+
+def test_strongest_keeps_each_rows_largest():
+    kept = strongest(Sparse(np.array([[1, 4, 2, 3], [0, 5, 0, 0], [0, 0, 0, 0]])), 2)
+    assert kept.toarray().tolist() == [[0, 4, 0, 3], [0, 5, 0, 0], [0, 0, 0, 0]]

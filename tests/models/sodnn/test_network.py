@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special
+
+from moocrec_spark.config import Config, load_config
+from moocrec_spark.io.tables import Course
+from moocrec_spark.models.scores import Cause
+from moocrec_spark.models.sodnn import loop
+from moocrec_spark.models.sodnn.examples import Examples, Softmax, courses_read, narrowed
+from moocrec_spark.models.sodnn.loop import Loop, Progress
+from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
+from moocrec_spark.models.sodnn.scorer import _softmax
+from moocrec_spark.models.training import build_network
+from tests.networks import make_task, train_here
+from tests.support import make_log, make_profiles
+
+PAPER = load_config("paper", overrides=["network.course_clusters=0"])
+PATHS = [list("abc"), list("bad"), list("efg")] * 20
+
+
+def network(config=None, **changes):
+    return (config or Config()).changed({"network": changes})
+
+
+def whole_batch(log, config, held_out=0, centres=None):
+    task = make_task(log, config, centres=centres)
+    examples = Examples(task.encoder, task.softmax, log.sample, np.full(len(log.sample), held_out))
+    return examples.batch(np.flatnonzero(~examples.held), False, (0,))
+
+
+def dense(cells, values, shape):
+    matrix = np.zeros(shape)
+    matrix[tuple(cells.T)] = values
+    return matrix
+
+
+def test_every_prefix_is_an_example_with_the_papers_embeddings():
+    batch = whole_batch(make_log([list("abcd")]), PAPER)
+    assert batch.labels.tolist() == [[0, 0], [1, 1], [2, 2], [3, 3]]
+    pools = dense(batch.inputs.course_cells, batch.inputs.course_weights, (8, 4)).reshape(4, 2, 4)
+    assert not pools[0].any()
+    assert pools[3, 0] == pytest.approx([1 / 3, 1 / 3, 1 / 3, 0])
+    assert pools[3, 1] == pytest.approx([1 / (3 - order + 1) / 3 for order in (1, 2, 3)] + [0])
+
+
+def test_the_window_slides_and_labels_stop_at_the_held_out_course():
+    batch = whole_batch(make_log([list("abcde")]), network(window=2, pools=["mean"], lookahead_decay=0.5), held_out=1)
+    assert dense(batch.inputs.course_cells, batch.inputs.course_weights, (4, 5))[3].tolist() == [0, 0.5, 0.5, 0, 0]
+    assert dense(batch.labels, batch.label_shares, (4, 5))[2] == pytest.approx([0, 0, 2 / 3, 1 / 3, 0])
+    assert dense(batch.taken, 1, (4, 5))[3].tolist() == [1, 1, 1, 0, 0]
+
+
+def test_an_examples_cluster_comes_from_its_prefix():
+    courses = [Course(id_, traits={"subject": ["art" if id_ < "x" else "law"]}) for id_ in "abcxyz"]
+    batch = whole_batch(make_log([list("axyz")], courses), Config(), centres=np.eye(2))
+    assert batch.inputs.cluster[[0, 1, 3]].tolist() == [2, 0, 1]
+
+
+def test_fields_are_embedded_one_hot_or_standardised():
+    people = {
+        "job": [["a", "b"]] * 5 + [["rare"]],
+        "categories": [["x"]] * 5 + [[None]],
+        "numbers": [[1.0]] * 3 + [[3.0]] * 3,
+    }
+    log = make_log([["c"]] * 6, company=["firm"] * 6, **people)
+    fields = make_task(
+        log, Config().changed({"input": {"learner_categories": ["k"], "learner_numbers": ["n"]}})
+    ).encoder.fields
+    assert fields.embedded(log.sample).toarray()[[0, 5]].tolist() == [[0, 0.5, 0.5, 0, 1], [1, 0, 0, 0, 1]]
+    assert fields.plain(log.sample)[[0, 5]].tolist() == [[0, 1, -1], [1, 0, 1]]
+
+
+def test_the_written_out_gradient_equals_tensorflows(monkeypatch):
+    log = make_log(PATHS, [Course(id_, f"Course {id_ > 'c'}") for id_ in "abcdefg"])
+    task = make_task(log, Config())
+    trainer, batch = Loop(task, log.sample, 0, list).trainer, whole_batch(log, Config())
+    found, found_loss = trainer.gradients(tf.nest.map_structure(tf.constant, batch), None)
+    monkeypatch.setattr(
+        "moocrec_spark.models.sodnn.network.weighted_sums",
+        lambda cells, weights, rows, table: tf.scatter_nd(cells, weights, [int(rows), table.shape[0]]) @ table,
+    )
+    monkeypatch.setattr(
+        "moocrec_spark.models.sodnn.network.summed_terms", lambda _, table: task.encoder.content.toarray() @ table
+    )
+    shape = (len(batch.inputs.cluster), 7)
+    with tf.GradientTape() as tape:
+        vectors = trainer.network.vectors(batch.courses)
+        logits = trainer.network.call(batch.inputs, vectors) @ tf.transpose(vectors.outputs)
+        chances = tf.nn.log_softmax(logits + dense(batch.taken, -1e9, shape))
+        loss = -tf.reduce_sum(chances * dense(batch.labels, batch.label_shares, shape) * batch.weights[:, None])
+    assert float(found_loss) == pytest.approx(float(loss), rel=1e-5)
+    for ours, theirs in zip(found, tape.gradient(loss, trainer.weights), strict=True):
+        np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(theirs), atol=1e-3)
+
+
+def test_a_step_over_the_courses_that_it_reads_has_the_gradient_of_one_over_all():
+    log = make_log([list("gce"), list("ceb")], [Course(id_, f"Course {id_ > 'c'}") for id_ in "abcdefghijklmnop"])
+    task = make_task(log, network(negatives=1))
+    trainer, batch = Loop(task, log.sample, 0, list).trainer, whole_batch(log, network(negatives=1))
+    narrow = narrowed(batch, courses_read(batch), task.encoder.content)
+    assert 4 <= len(narrow.courses.numbers) < 10
+    found, expected = (trainer.gradients(tf.nest.map_structure(tf.constant, each), None)[0] for each in (narrow, batch))
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(theirs), atol=1e-5)
+
+
+def test_a_row_moves_only_when_read_and_then_catches_up_on_its_decay():
+    table, whole = tf.Variable(tf.ones([3, 2])), tf.Variable(tf.ones([1, 2]))
+    by_row, plain = RowAdamW(table, 2.0), AdamW(whole, 2.0)
+    for step, rows in enumerate(([0], [0], [0, 1]), start=1):
+        gradient = tf.constant([[0.5, -step], [0.0, 0.0]])[: len(rows)]
+        by_row.apply(gradient, tf.constant(rows), tf.constant(0.1), tf.constant(float(step)))
+        plain.apply(gradient[:1], tf.constant(0.1), tf.constant(float(step)))
+    np.testing.assert_allclose(table, [whole[0], [np.exp(-0.6)] * 2, [1, 1]], rtol=1e-5)
+    assert float(whole[0, 0]) == pytest.approx(
+        ((np.exp(-0.2) - 0.1) * np.exp(-0.2) - 0.1) * np.exp(-0.2) - 0.1, rel=1e-4
+    )
+
+
+@given(st.integers(0, 999), st.sampled_from([-300, 0, 300]))
+def test_scorings_softmax_equals_scipys_over_what_is_allowed(seed, level):
+    random = np.random.default_rng(seed)
+    logits, allowed = random.normal(level, 30, (4, 70)).astype(np.float32), random.random((4, 70)) < 0.7
+    allowed[0] = False
+    expected = special.softmax(np.where(allowed, logits, -1e30), axis=1)
+    _softmax(logits, allowed)
+    np.testing.assert_allclose(logits, expected, rtol=1e-4, atol=1e-20)
+
+
+def test_a_sampled_softmax_is_small_and_knows_each_courses_chance():
+    softmax, labels = Softmax(np.full(5000, 1 / 5000), negatives=100), np.array([3, 4999])
+    columns, log_chance = softmax.columns(labels, (0,))
+    assert {3, 4999} <= set(columns) and 70 < len(columns) < 135
+    assert np.exp(log_chance) == pytest.approx(102 / 5000, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "config", [network(epochs=30), network(epochs=30, negatives=2), network(PAPER, epochs=60, batch=16, bpr_epochs=5)]
+)
+def test_it_learns_that_order_matters(config):
+    log = make_log(PATHS)
+    model = train_here(log, config)
+    asked = log.sample.take(np.arange(3)).first(2)
+    scores = build_network(model, make_profiles(log), log, config).score(asked, asked.matrix().toarray() == 0)
+    assert scores.values.argmax(axis=1).tolist() == [2, 3, 6]
+    causes = scores.causes(np.array([[2], [3], [6]], np.int32))
+    assert causes.kind[2, 0] == Cause.HISTORY and causes.course[2, 0] in (4, 5)
+    for phase in {loss.phase for loss in model.losses}:
+        losses = [loss.training for loss in model.losses if (loss.phase, loss.network) == (phase, 0)]
+        assert losses[-1] < losses[0]
+
+
+def test_going_on_from_checkpoints_changes_nothing(monkeypatch):
+    monkeypatch.setattr(loop, "STEPS_BETWEEN_CLOCK_CHECKS", 9)
+    log = make_log(PATHS)
+    whole = Loop(make_task(log, network(epochs=4), 0.5), log.sample, 0, list).run(Progress())
+    progress, rounds = Progress(), 0
+    while not progress.finished:
+        task = make_task(log, network(epochs=4, checkpoint_seconds=0), 0.5)
+        progress, rounds = Loop(task, log.sample, 0, list).run(progress), rounds + 1
+    assert rounds > 1 and progress.losses == whole.losses
+    assert all(loss.validation for loss in whole.losses if loss.phase == "main")
+    np.testing.assert_equal(progress.final, whole.final)
+
+
+def test_weights_before_the_finish_never_saw_the_held_out_courses():
+    log, changed = make_log([list("abc")] * 30 + [list("d")]), make_log([list("abd")] * 30 + [list("c")])
+    changed = changed.sample.take(np.arange(30))
+    task = make_task(log, network(epochs=2), share=1.0)
+    first, second = (Loop(task, shard, 0, list).run(Progress()) for shard in (log.sample.take(np.arange(30)), changed))
+    np.testing.assert_equal(first.before_finish, second.before_finish)
+    assert not np.allclose(first.final[0]["course_bias"], second.final[0]["course_bias"])

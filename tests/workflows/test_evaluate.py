@@ -1,0 +1,97 @@
+import json
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from moocrec_spark.config import Config, load_config
+from moocrec_spark.core.stages import Stages
+from moocrec_spark.dataset.splits import split
+from moocrec_spark.evaluation.compare import Comparison
+from moocrec_spark.io.input.read import read_tables
+from moocrec_spark.models.training import build_scorer
+from moocrec_spark.recommend.recommendations import recommendations
+
+
+def metrics(folder):
+    table = pd.read_csv(folder / "metrics.csv")
+    assert list(table) == ["model", "segment", "metric", "k", "value", "low", "high"]
+    return table[table.k.isna() | (table.k == 10)].set_index(["model", "segment", "metric"]).sort_index()
+
+
+def test_truth_metrics_equal_those_of_the_written_lists(data, inputs, moocrec, tmp_path):
+    pairs = data.interactions.drop_duplicates(["learner_id", "course_id"])
+    held = pairs.sample(frac=0.2, random_state=0)
+    unknown = held.head(2).assign(learner_id=["stranger", held.learner_id.iloc[1]], course_id="unheard of")
+    truth, tables = pd.concat([held, unknown]), inputs(interactions=pairs.drop(held.index), learners=data.learners)
+    assert moocrec("run", *tables, "--model", "cluster-cf", "--output", tmp_path / "run")[0] == 0
+    options = [*inputs(truth=truth), "--models", "cluster-cf,als,popular", "--output", tmp_path / "scored"]
+    status, text = moocrec("evaluate", *tables, *options)
+    assert status == 0 and "cluster-cf beats popular" in text
+
+    ranks = (
+        pd.read_parquet(tmp_path / "run" / "recommendations").set_index(["learner_id", "course_id"])["rank"].to_dict()
+    )
+    expected = []
+    for learner, courses in truth.groupby("learner_id").course_id:
+        hits = [ranks[learner, course] for course in courses if (learner, course) in ranks]
+        ideal = sum(1 / math.log2(rank + 2) for rank in range(min(len(courses), 10)))
+        expected.append((sum(1 / math.log2(rank + 1) for rank in hits) / ideal, len(hits) / len(courses), bool(hits)))
+    found = metrics(tmp_path / "scored").value
+    assert found["cluster-cf", "all"][["ndcg", "recall", "hit_rate"]].tolist() == pytest.approx(
+        np.mean(expected, axis=0)
+    )
+    assert found["cluster-cf", "all", "learners"] == len(expected)
+    assert found["als", "2-4 courses", "ndcg"] > found["popular", "2-4 courses", "ndcg"]
+
+
+def test_the_default_comparison(data, inputs, moocrec, tmp_path):
+    status, text = moocrec(
+        "evaluate", *inputs(**vars(data)), "--set", "evaluate.days=200", "--output", tmp_path / "out"
+    )
+    assert status == 0 and "Held out: the 200 days from" in text and " beats popular" in text
+    assert text.count("network: ") == text.count("profiles: ") == 1
+    found = metrics(tmp_path / "out")
+    # Job decides taste in this data, so new learners clearly beat every baseline.
+    assert found.low["blend", "new learners", "ndcg_gain"] > 0.05
+    assert found.value["blend", "new learners", "ndcg"] > 1.5 * found.value["popular", "new learners", "ndcg"]
+    assert found.value["blend", "all", "rmse"] < 1.01 * found.value["bias", "all", "rmse"]
+    learners = found.value["popular"].xs("learners", level="metric")
+    assert (
+        learners.filter(like="course").sum()
+        == learners.filter(like="cluster").sum()
+        == learners["all"] - learners["new learners"]
+    )
+    assert found.value["cluster-cf", "all", "novelty"] > found.value["popular", "all", "novelty"]
+    assert found.value["cluster-cf", "all", "coverage"] > found.value["popular", "all", "coverage"]
+
+
+def test_changing_the_held_out_events_changes_no_list(spark, data):
+    config, log = Config().changed({"network": {"epochs": 2}}), data.interactions.copy()
+    changed, late = log.copy(), log.timestamp > log.timestamp.max() - pd.Timedelta(days=59)
+    changed.loc[late, "course_id"] = (
+        log.course_id[late].sample(frac=1, random_state=0).replace(log.course_id[0], "x").to_numpy()
+    )
+    changed.loc[late, "rating"] = 1
+    found = []
+    for rows in (log, changed):
+        tables = read_tables(spark, config.input, spark.createDataFrame(rows.astype(str).replace(["nan", "<NA>"], "")))
+        comparison = Comparison(split(tables, config.evaluate, 0), config, Stages())
+        scorer = build_scorer(comparison.training.fit(config), comparison.log, config)
+        found.append(sorted(recommendations(comparison.log, scorer, config).collect()))
+    assert found[0] == found[1]
+
+
+def test_tune_writes_a_config_and_the_sensitivity_studies(data, inputs, moocrec, tmp_path):
+    options = ["--model", "cluster-cf", "--set", "tune.trials=3", "--split", "random"]
+    status, text = moocrec("tune", *inputs(**vars(data)), *options, "--output", tmp_path / "out")
+    assert status == 0 and "On the test split, tuned " in text
+    trials = json.loads((tmp_path / "out" / "run.json").read_text())["tuning"]["trials"]
+    best = max(trials, key=lambda trial: trial["ndcg"])
+    assert len({trial["ndcg"] for trial in trials}) == 3
+    assert load_config(str(tmp_path / "out" / "tuned.toml")) == Config(model="cluster-cf").changed(best["changes"])
+    assert metrics(tmp_path / "out").value["untuned", "all", "ndcg"] != trials[0]["ndcg"]
+    assert set(pd.read_csv(tmp_path / "out" / "metrics.csv").k.dropna()) == {5, 10, 15, 20, 25, 30}
+    errors = pd.read_csv(tmp_path / "out" / "sensitivity.csv").query("metric == 'mae'")
+    assert len(errors) == 30 and errors.value.nunique() > 20
