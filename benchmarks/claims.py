@@ -64,10 +64,9 @@ def column(spark: SparkSession, paths: list[str | None], protocol: dict[str, Any
     leaks = ["nb_views"] if "items_en" in str(paths[1]) else []
     config = Config().changed({"evaluate": protocol | {"lengths": [10]}, "input": {"courses": {"ignore": leaks}}})
     tables = read_tables(spark, config.input, str(paths[0]), paths[1], paths[2])
-    comparison = Comparison(split(tables, config.evaluate, config.seed), config, Stages())
-    comparison.named([CF])  # so that loading the kernels is not timed
-    results = comparison.named(list(dict.fromkeys(name for *pair, _ in CLAIMS.values() for name in pair)))
-    comparison.release()
+    with Comparison(split(tables, config.evaluate, config.seed), config, Stages()) as comparison:
+        comparison.named([CF])  # so that loading the kernels is not timed
+        results = comparison.named(list(dict.fromkeys(name for *pair, _ in CLAIMS.values() for name in pair)))
     tables.release()
     seconds = [results.sums.values["seconds", name] for name in (CF, "nocluster-cf")]
     cells = {"Learners tested": f"{results.moments(CF).count:,}"}

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from moocrec_spark.api import Model, train
+    from moocrec_spark.api import Model, evaluate, report_html, train
     from moocrec_spark.config import Config, load_config
     from moocrec_spark.core.errors import InputError, QualityError
 
 __version__ = "0.1.0"
-__all__ = ["Config", "InputError", "Model", "QualityError", "load_config", "train"]
+__all__ = ["Config", "InputError", "Model", "QualityError", "evaluate", "load_config", "report_html", "train"]
 _HOMES = {"Config": "config", "load_config": "config", "InputError": "core.errors", "QualityError": "core.errors"}
 
 

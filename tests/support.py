@@ -3,10 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
+from moocrec_spark.config import Config
 from moocrec_spark.dataset.catalogue import Catalogue
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Counts, Log, Ratings, Summary
 from moocrec_spark.io.tables import DAY, Course
+from moocrec_spark.models.contract import Context
 from moocrec_spark.models.profiles.clusters import ProfileModel
 from moocrec_spark.models.profiles.components import Components
 from moocrec_spark.models.profiles.memory import Memory
@@ -63,3 +65,7 @@ def make_profiles(log, centres=None):
     components = Components(np.zeros(inputs), np.zeros(inputs), np.zeros((inputs, 0)), np.zeros(0), [], None)
     centres = np.zeros((1, len(features.capability_names))) if centres is None else np.array(centres, float)
     return ProfileModel(features, components, np.ones(2), centres, [])
+
+
+def make_context(log, config=None, **learned):
+    return Context(log, config or Config(), learned)

@@ -37,8 +37,8 @@ def test_a_missing_config_lists_the_named_ones():
 
 
 def test_baselines_are_settings_of_our_models():
-    plain, config = resolve("youtube:network.epochs=2", Config())
-    assert (plain, config.model, config.network.pools) == ("youtube", "sodnn", ["mean"])
+    config = resolve("youtube:network.epochs=2", Config())
+    assert (config.model, config.network.pools) == ("sodnn", ["mean"])
     assert (config.network.epochs, config.network.hidden) == (2, [64, 32, 16])
     with pytest.raises(InputError, match="Choose from: blend"):
         resolve("sasrec", Config())

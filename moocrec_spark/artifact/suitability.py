@@ -2,13 +2,15 @@
 
 from datetime import UTC, datetime
 
-from moocrec_spark.artifact.folder import Fitted
 from moocrec_spark.config import Changes, Config
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.dataset.log import Log
 from moocrec_spark.io.tables import DAY
+from moocrec_spark.models.registry import fitted_parts, require_publishable
+from moocrec_spark.models.trained import TrainedModel
 
 SMALLEST_SHARE = 0.9
+"""A log with fewer enrolments than this share of the training log's is taken for a truncated export."""
 FIXED_BY_TRAINING = {
     "seed": True,
     "profiles": True,
@@ -17,21 +19,22 @@ FIXED_BY_TRAINING = {
 }
 
 
-def scoring_config(fitted: Fitted, *changes: Changes) -> Config:
+def scoring_config(model: TrainedModel, *changes: Changes) -> Config:
     """The model's settings, rules and input mapping included, under today's changes. Only `as_of` is not inherited."""
-    trained = fitted.config
+    trained = model.config
     config = trained.changed({"input": {"as_of": None}}, *changes)
     before, after = (settings.model_dump(include=FIXED_BY_TRAINING) for settings in (trained, config))  # type: ignore[arg-type]
     if changed := [name for name in before if before[name] != after[name]]:
         raise InputError(f"The settings of {', '.join(changed)} differ from the model's. Train again to change them.")
-    if trained.model not in (config.model, "blend") and config.model != "cluster-cf":
+    require_publishable(config)
+    if not set(fitted_parts(config.model)) <= set(model.learned):
         raise InputError(f"The model was trained as {trained.model}, so it cannot score as {config.model}.")
     return config
 
 
-def check_log(fitted: Fitted, log: Log, config: Config) -> None:
-    """A truncated or stale export would have learners recommended courses that they have taken."""
-    then, today = fitted.summary, log.summary
+def require_suitable_log(model: TrainedModel, log: Log, config: Config) -> None:
+    """Refuse a log that the model cannot score rightly. A stale export would recommend courses already taken."""
+    then, today = model.summary, log.summary
     if today.clock != then.clock:
         raise InputError(f"The model's log was ordered by {then.clock}, and this one is by {today.clock}. Train again.")
     if then.learners_table_removes and not today.learners_table_removes:
@@ -43,7 +46,7 @@ def check_log(fitted: Fitted, log: Log, config: Config) -> None:
         raise InputError(
             "The model's courses table named reruns, and today's input does not. Pass --courses, or train again."
         )
-    trained, logged = fitted.course_learners > 0, log.counts.learners > 0
+    trained, logged = model.course_learners > 0, log.counts.learners > 0
     if (trained & logged[: len(trained)]).sum() < config.input.min_overlap * min(trained.sum(), logged.sum()):
         raise InputError(
             "The log's course ids barely overlap with the model's. Check that the model is this platform's."

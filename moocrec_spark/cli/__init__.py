@@ -14,15 +14,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from moocrec_spark import __version__
-from moocrec_spark.cli.options import Options, Output, Overwrite, Source, Split, Tables
-from moocrec_spark.cli.terminal import progress, show_results
+from moocrec_spark.cli.options import InputPaths, Options, Output, Overwrite, Source, Split
+from moocrec_spark.cli.terminal import progress, show_evaluation
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError, QualityError
-from moocrec_spark.evaluation.contenders import is_baseline, resolve
 
 if TYPE_CHECKING:
-    from moocrec_spark.evaluation.results import Results
-    from moocrec_spark.workflows.job import Job
+    from moocrec_spark.cli.commands import Command
+    from moocrec_spark.workflows.read import Inputs
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -48,20 +47,31 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def started(name: str, tables: Tables, options: Options, config: Config) -> Iterator["Job"]:
+def started(name: str, paths: InputPaths, options: Options, config: Config) -> Iterator["Inputs"]:
+    """Start Spark and the display of progress, once the settings are known to be good."""
     from moocrec_spark.cli.session import spark_session
+    from moocrec_spark.models.registry import fitted_parts, require_publishable
+    from moocrec_spark.models.sodnn.ranks import choose_workers
+    from moocrec_spark.workflows.read import Inputs
 
-    with progress(), spark_session(name, options.master, options.verbose, tables.interactions) as spark:
-        from moocrec_spark.models.sodnn.ranks import choose_workers
-        from moocrec_spark.workflows.job import Job
-
-        if config.workers > 1 and config.model != "cluster-cf" and name not in ("score", "check"):
+    if name != "evaluate":
+        require_publishable(config)
+    with progress(), spark_session(name, options.master, options.verbose, paths.interactions) as spark:
+        if config.workers > 1 and name not in ("score", "check") and "sodnn" in fitted_parts(config.model):
             choose_workers(spark.sparkContext, config.workers)  # refuses before any work
-        yield Job(spark, name, config, *astuple(tables))
+        yield Inputs(spark, *astuple(paths))
 
 
-def _show(job: "Job", results: "Results") -> None:
-    show_results(results, job.record["evaluation"]["held_out"], job.record["evaluation"]["verdict"])
+@contextmanager
+def writing(
+    name: str, paths: InputPaths, options: Options, output: str, overwrite: bool, **evaluate: Any
+) -> Iterator["Command"]:
+    """Start a command that writes a folder. `evaluate` holds changes to that section of the settings."""
+    config = Config().changed(*options.changes(**evaluate))
+    with started(name, paths, options, config) as inputs:
+        from moocrec_spark.cli.commands import Command
+
+        yield Command(name, inputs, config, output, overwrite)
 
 
 def _version(wanted: bool) -> None:
@@ -82,48 +92,39 @@ def moocrec(
 @command
 def demo(options: Options, output: Output = "out/demo", overwrite: Overwrite = False) -> None:
     """Run and evaluate on generated data, with a report."""
-    with started("demo", Tables(""), options, Config().changed(*options.changes())) as job:
-        from moocrec_spark.workflows.demo import demo
-
-        results = demo(job, output, overwrite or output == "out/demo")
-    _show(job, results)
-    print(f"\nOpen {output}/report.html, or try: moocrec explain {job.record['example_learner']} --from {output}")
+    with writing("demo", InputPaths(""), options, output, overwrite or output == "out/demo") as job:
+        evaluated, learner = job.demo()
+    show_evaluation(evaluated)
+    print(f"\nOpen {output}/report.html, or try: moocrec explain {learner} --from {output}")
 
 
 @command
-def run(tables: Tables, output: Output, options: Options, overwrite: Overwrite = False) -> None:
+def run(paths: InputPaths, output: Output, options: Options, overwrite: Overwrite = False) -> None:
     """Train, then write a list for every learner."""
-    with started("run", tables, options, Config().changed(*options.changes())) as job:
-        from moocrec_spark.workflows.run import run
-
-        run(job, output, overwrite)
-    print(f"Wrote lists for {job.record['lists']['learners']:,} learners, a model and report.html to {output}")
+    with writing("run", paths, options, output, overwrite) as job:
+        written = job.run()
+    print(f"Wrote lists for {written.tally.learners:,} learners, a model and report.html to {output}")
 
 
 @command
-def train(tables: Tables, output: Output, options: Options, overwrite: Overwrite = False) -> None:
+def train(paths: InputPaths, output: Output, options: Options, overwrite: Overwrite = False) -> None:
     """Train a model, for `score` to use."""
-    with started("train", tables, options, Config().changed(*options.changes())) as job:
-        from moocrec_spark.workflows.train import train
-
-        train(job, output, overwrite)
+    with writing("train", paths, options, output, overwrite) as job:
+        job.train()
     print(f"Wrote a model to {output}")
 
 
 @command
-def score(tables: Tables, source: Source, output: Output, options: Options, overwrite: Overwrite = False) -> None:
+def score(paths: InputPaths, source: Source, output: Output, options: Options, overwrite: Overwrite = False) -> None:
     """Write lists from today's whole log with an earlier model, whose settings carry over."""
-    changes = options.changes()
-    with started("score", tables, options, Config().changed(*changes)) as job:
-        from moocrec_spark.workflows.score import score
-
-        score(job, changes, source, output, overwrite)
-    print(f"Wrote lists for {job.record['lists']['learners']:,} learners and report.html to {output}")
+    with writing("score", paths, options, output, overwrite) as job:
+        written = job.score(source, options.changes())
+    print(f"Wrote lists for {written.tally.learners:,} learners and report.html to {output}")
 
 
 @command
 def evaluate(
-    tables: Tables,
+    paths: InputPaths,
     output: Output,
     options: Options,
     split: Split = None,
@@ -136,45 +137,46 @@ def evaluate(
     overwrite: Overwrite = False,
 ) -> None:
     """Hold out data, and compare models and baselines on it."""
+    from moocrec_spark.evaluation.contenders import is_baseline, resolve
+
     if truth and split:
         raise InputError("Give either --truth or --split.")
     names = [name.strip() for name in models.split(",")] if models else None
     if options.model and not names:
         names = [options.model, *filter(is_baseline, Config().evaluate.models)]
     config = Config().changed(*options.changes(split=split, models=names))
-    for name in config.evaluate.models:
-        resolve(name, config)
-    with started("evaluate", tables, options, config) as job:
-        from moocrec_spark.workflows.evaluate import evaluate
-
-        results = evaluate(job, truth, output, overwrite)
-    _show(job, results)
+    for name in (config.model, *config.evaluate.models):
+        resolve(name, config)  # refuses a misspelt name before Spark starts
+    with writing("evaluate", paths, options, output, overwrite, split=split, models=names) as job:
+        evaluated = job.evaluate(truth)
+    show_evaluation(evaluated)
 
 
 @command
-def tune(tables: Tables, output: Output, options: Options, split: Split = None, overwrite: Overwrite = False) -> None:
+def tune(
+    paths: InputPaths, output: Output, options: Options, split: Split = None, overwrite: Overwrite = False
+) -> None:
     """Search for better settings, and write them as a file for --config."""
-    with started("tune", tables, options, Config().changed(*options.changes(split=split))) as job:
-        from moocrec_spark.workflows.tune import tune
-
-        results = tune(job, output, overwrite)
-    _show(job, results)
+    with writing("tune", paths, options, output, overwrite, split=split) as job:
+        tuned = job.tune()
+    show_evaluation(tuned)
 
 
 @command
-def check(tables: Tables, options: Options) -> None:
+def check(paths: InputPaths, options: Options) -> None:
     """Say how the files were understood. Train nothing."""
-    with started("check", tables, options, Config().changed(*options.changes())) as job:
-        from moocrec_spark.workflows.check import check
+    config = Config().changed(*options.changes())
+    with started("check", paths, options, config) as inputs:
+        from moocrec_spark.workflows.read import read_log
 
-        lines = check(job)
+        lines = read_log(inputs, config).describe()
     print(*lines, sep="\n")
 
 
 @command
 def explain(learner: Annotated[str, typer.Argument(help="The learner's id.")], source: Source) -> None:
     """Show one learner's history, cluster, list and reasons."""
-    from moocrec_spark.workflows.explain import explain_local, explain_remote
+    from moocrec_spark.cli.explain import explain_local, explain_remote
 
     if re.match(r"\w[\w+.-]*:/", source):
         from moocrec_spark.cli.session import spark_session

@@ -17,7 +17,7 @@ Split = Annotated[
 
 
 @dataclass(frozen=True)
-class Tables:
+class InputPaths:
     interactions: Interactions
     courses: Annotated[str | None, Option(metavar="PATH", help="The courses: course_id, title, subject, ...")] = None
     learners: Annotated[str | None, Option(metavar="PATH", help="The learners: learner_id, job, company.")] = None
@@ -25,7 +25,7 @@ class Tables:
 
 @dataclass(frozen=True)
 class Options:
-    model: Annotated[str | None, Option(metavar="blend|cluster-cf|sodnn", help="Default: blend.")] = None
+    model: Annotated[str | None, Option(metavar="NAME", help="blend (the default), cluster-cf or sodnn.")] = None
     top: Annotated[int | None, Option(metavar="N", help="The length of a list. Default: 10.")] = None
     format: Annotated[str | None, Option(metavar="parquet|csv", help="Default: parquet.")] = None
     seed: Annotated[int | None, Option(metavar="N", help="Default: 0.")] = None

@@ -13,7 +13,7 @@ from rich.text import Text
 from moocrec_spark.core.stages import logger
 
 if TYPE_CHECKING:
-    from moocrec_spark.evaluation.results import Results
+    from moocrec_spark.workflows.evaluate import Evaluated
 
 
 class _Spinner(logging.Handler):
@@ -43,8 +43,9 @@ def progress() -> Iterator[None]:
             logger.removeHandler(handler)
 
 
-def show_results(results: "Results", held_out: str, verdict: str) -> None:
-    top = results.top
+def show_evaluation(evaluated: "Evaluated") -> None:
+    """Print a table of the main metrics, best model first, and the verdict."""
+    results, top = evaluated.results, evaluated.results.top
     rows = {(row.model, row.metric): row for row in results.rows() if row.segment == "all" and row.k in (None, top)}
     columns = {"ndcg": f"NDCG@{top}", "recall": "recall", "f1": "F1", "coverage": "coverage", "rmse": "RMSE"}
     columns = {metric: title for metric, title in columns.items() if any(key[1] == metric for key in rows)}
@@ -58,5 +59,5 @@ def show_results(results: "Results", held_out: str, verdict: str) -> None:
             Text(model), *cells, f"{rows[model, 'fit_seconds'].value + rows[model, 'score_seconds'].value:.1f}"
         )
     console = Console(markup=False, highlight=False)
-    console.print(f"\nHeld out: {held_out} ({learners:,} learners)\n", table, "", sep="")
-    console.print(f"\n{verdict}", soft_wrap=True)
+    console.print(f"\nHeld out: {evaluated.held_out} ({learners:,} learners)\n", table, "", sep="")
+    console.print(f"\n{evaluated.verdict}", soft_wrap=True)

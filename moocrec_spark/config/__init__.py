@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
@@ -16,16 +16,14 @@ from moocrec_spark.config.method import Blend, Neighbours, Network, Profiles, Sa
 from moocrec_spark.config.policy import Evaluate, Gate, Reasons, Rules, Tune
 from moocrec_spark.core.errors import InputError
 
-ModelName = Literal["blend", "cluster-cf", "sodnn"]
-MODELS: tuple[str, ...] = get_args(ModelName)
 Changes = Mapping[str, Any]
 
 
 class Config(Section):
     """Settings that also have a command-line option."""
 
-    model: ModelName = "blend"
-    """The model that makes the lists."""
+    model: str = "blend"
+    """The model that makes the lists; [evaluation.md](evaluation.md#models) describes them."""
     top: int = Field(default=10, ge=1, le=1000)
     """The length of a list."""
     format: Literal["parquet", "csv"] = "parquet"

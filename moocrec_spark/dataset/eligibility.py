@@ -1,4 +1,4 @@
-"""The platform's rules. They apply before a list is cut, so that it stays full."""
+"""Which courses a learner may be offered. The rules apply before a list is cut, so that it stays full."""
 
 from dataclasses import dataclass
 
@@ -7,27 +7,32 @@ import pyarrow as pa
 
 from moocrec_spark.config.policy import Rules
 from moocrec_spark.core.arrays import Sparse, indicator, lookup
-from moocrec_spark.core.top import best, popularity_order
+from moocrec_spark.core.top import popularity_order
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Log
 
 
 @dataclass(frozen=True)
 class Eligibility:
+    """The platform's rules, as arrays over the catalogue."""
+
     settings: Rules
     ids: pa.Array
     order: np.ndarray
+    """The courses by popularity, which breaks ties and fills up lists."""
     active: np.ndarray
-    opens: Sparse
-    """Courses by the courses that they are a prerequisite of."""
+    unlocks: Sparse
+    """(courses, courses): 1 where the first is a prerequisite of the second."""
     needed: np.ndarray
     """Each course's number of prerequisites. One that is in neither table can never be met."""
     companies: pa.Array
     visible: Sparse
-    """Companies by courses. The last row, for everyone else, has the courses that no company's list names."""
+    """(companies + 1, courses). The last row, for everyone else, has the courses that no company's list names."""
     languages: list[str]
     taught_in: Sparse
+    """(courses, languages)."""
     subjects: Sparse
+    """(courses, subjects)."""
 
     @staticmethod
     def build(log: Log, settings: Rules) -> "Eligibility":
@@ -42,7 +47,7 @@ class Eligibility:
             ids=catalogue.ids,
             order=popularity_order(log.counts.learners),
             active=catalogue.active,
-            opens=Sparse(indicator(prerequisites, catalogue.ids).T),
+            unlocks=Sparse(indicator(prerequisites, catalogue.ids).T),
             needed=np.array([len(courses) for courses in prerequisites]),
             companies=pa.array(list(log.visibility), pa.string()),
             visible=indicator([*log.visibility.values(), unlisted], catalogue.ids).astype(bool),
@@ -52,10 +57,10 @@ class Eligibility:
         )
 
     def allowed(self, learners: Histories) -> np.ndarray:
-        """Learners by courses."""
+        """(learners, courses): true where every rule lets the learner be offered the course."""
         allowed = np.tile(self.active & (self.needed == 0), (len(learners), 1))
-        if self.opens.nnz:
-            met = (learners.matrix(learners.completed) @ self.opens).tocoo()
+        if self.unlocks.nnz:
+            met = (learners.matrix(learners.completed) @ self.unlocks).tocoo()
             allowed[met.row, met.col] = self.active[met.col] & (met.data >= self.needed[met.col])
         allowed[learners.row, learners.course] = False
         if len((excluded := learners.column("excluded")).flatten()):
@@ -67,16 +72,3 @@ class Eligibility:
             understood = (indicator(spoken, self.languages) @ self.taught_in.T).toarray() > 0
             allowed &= understood | np.array([[not names] for names in spoken]) | (np.diff(self.taught_in.indptr) == 0)
         return allowed
-
-    def top(self, values: np.ndarray | Sparse, allowed: np.ndarray, count: int) -> np.ndarray:
-        """Learners by rank, -1 where a list ends early."""
-        if not self.settings.per_subject:
-            return best(values, allowed, self.order, count)
-        picks, allowed, rows = np.full((len(allowed), count), -1, np.int32), allowed.copy(), np.arange(len(allowed))
-        used = np.zeros((len(allowed), self.subjects.shape[1]))
-        for rank in range(count):
-            picks[:, rank] = pick = best(values, allowed, self.order, 1)[:, 0]
-            allowed[rows, pick] = False  # a -1 means that nothing was allowed anyway
-            used += self.subjects[pick].toarray()
-            allowed[(Sparse(used >= self.settings.per_subject) @ self.subjects.T).nonzero()] = False
-        return picks

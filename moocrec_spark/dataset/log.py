@@ -1,6 +1,7 @@
 """The prepared log: histories in Spark, and on the driver only what is bounded or grows with courses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -68,7 +69,16 @@ class Log:
     visibility: dict[str, list[str]]
 
     def release(self) -> None:
+        """Free the cached histories."""
         self.histories.unpersist()
+
+    @contextmanager
+    def released_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            self.release()
+            raise
 
 
 def key_limit(share: float) -> int:

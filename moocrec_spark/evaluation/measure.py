@@ -18,6 +18,7 @@ from moocrec_spark.models.profiles.clusters import Clusters
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import shares
 from moocrec_spark.models.scores import Scorer
+from moocrec_spark.recommend.selection import select
 
 ALL = "all"
 HISTORY_LENGTHS = {
@@ -108,7 +109,7 @@ class Measurer:
         for name, scorer in self.scorers.items():
             start = time.perf_counter()
             scores = scorer.score(learners, allowed)
-            picks = self.eligibility.top(scores.values, allowed, max(self.lengths))
+            picks = select(scores.values, allowed, self.eligibility, max(self.lengths))
             sums.add(("seconds", name), time.perf_counter() - start)
             measures, hits = truth.rating_measures(scores.ratings(truth.courses.clip(min=0))), truth.hits(picks)
             for k in self.lengths:

@@ -10,25 +10,22 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from moocrec_spark.config import Config, merge, nest
 from moocrec_spark.core.stages import Stages, logger
 from moocrec_spark.evaluation.compare import Comparison
+from moocrec_spark.models.registry import RECOMMENDERS
 
-_NEIGHBOURS: dict[str, BaseDistribution] = {
+SPACE: dict[str, BaseDistribution] = {
     "neighbours.count": IntDistribution(20, 400, log=True),
     "neighbours.recency": FloatDistribution(0, 2, step=0.1),
     "neighbours.vote_power": FloatDistribution(1, 4, step=0.5),
     "neighbours.clusters_searched": IntDistribution(1, 5),
-}
-_NETWORK: dict[str, BaseDistribution] = {
     "network.width": CategoricalDistribution([32, 64, 96]),
     "network.dropout": FloatDistribution(0.1, 0.7, step=0.05),
     "network.learning_rate": FloatDistribution(0.002, 0.03, log=True),
     "network.weight_decay": FloatDistribution(0.01, 1, log=True),
     "network.lookahead_decay": FloatDistribution(0.1, 1, step=0.1),
-}
-_BLEND: dict[str, BaseDistribution] = {
     "blend.trend_days": FloatDistribution(7, 365, log=True),
     "blend.trend_power": FloatDistribution(0, 1, step=0.1),
 }
-SPACES = {"cluster-cf": _NEIGHBOURS, "sodnn": _NETWORK, "blend": _NEIGHBOURS | _NETWORK | _BLEND}
+"""A model's search covers the sections that its entry in the registry names."""
 
 
 @dataclass(frozen=True)
@@ -44,16 +41,17 @@ def search(validation: Comparison, config: Config, stages: Stages) -> list[Trial
         direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=5, seed=config.seed)
     )
     trials: list[Trial] = []
+    space = {key: values for key, values in SPACE.items() if key.startswith(RECOMMENDERS[config.model].tunes)}
     seconds = 0.0
     while len(trials) < config.tune.trials and seconds < 60 * config.tune.minutes:
-        asked = study.ask(SPACES[config.model]) if trials else None
+        asked = study.ask(space) if trials else None
         values = (
             {key: float(f"{v:.3g}") if isinstance(v, float) else v for key, v in asked.params.items()} if asked else {}
         )
         changes: dict[str, Any] = reduce(merge, (nest(key, value) for key, value in values.items()), {})
         with stages("trials"):
-            results = validation.compare({config.model: (config.model, config.changed(changes))})
-        validation.training.forget("network", "blend")
+            results = validation.compare({config.model: config.changed(changes)})
+        validation.fitter.keep_only("profiles")
         seconds += stages.last
         trials.append(Trial(changes, results.ndcg(config.model)))
         logger.info("Trial %d: NDCG@%d %.4f", len(trials), config.top, trials[-1].ndcg)

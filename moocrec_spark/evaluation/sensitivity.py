@@ -26,8 +26,8 @@ def alpha_study(comparison: Comparison) -> list[dict[str, Any]]:
     log = comparison.log
     if log.summary.ratings is None:
         return []
-    _, config = resolve(f"cluster-cf-paper:neighbours.count={max(COUNTS)}", comparison.config)
-    model = ClusterCF.build(log, comparison.training.profiles(config), config)
+    config = resolve(f"cluster-cf-paper:neighbours.count={max(COUNTS)}", comparison.config)
+    model = ClusterCF.build(log, comparison.fitter.part("profiles", config).learned, config)
     sums = comparison.total(partial(_errors, model, log.catalogue.ids))
     return [
         {"alpha": alpha, "neighbours": count, "metric": metric, **estimate._asdict()}

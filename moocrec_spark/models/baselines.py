@@ -8,10 +8,10 @@ from pyspark.sql import functions as F
 from scipy import sparse
 
 from moocrec_spark.core.arrays import Sparse
+from moocrec_spark.core.errors import InputError
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.dataset.log import Log
-from moocrec_spark.io.storage import Folder
 from moocrec_spark.models.cluster_cf.ratings import Baseline
+from moocrec_spark.models.contract import Context, Fit, Training
 from moocrec_spark.models.links import LINKING_COURSES, Links, nearest_rows
 from moocrec_spark.models.scores import Scores
 
@@ -20,9 +20,9 @@ ALS_CONFIDENCE = 10.0
 ALS_PENALTY = 0.1
 
 
-def item_cf(log: Log) -> Links:
+def item_cf(context: Context) -> Links:
     """Item-CF: a course scores the sum of its cosines with the learner's courses, each a vector of its learners."""
-    takers = Sparse(log.sample.latest(10 * LINKING_COURSES).matrix().T)
+    takers = Sparse(context.log.sample.latest(10 * LINKING_COURSES).matrix().T)
     cosines = nearest_rows(Sparse(sparse.diags_array(takers.sum(axis=1).clip(min=1) ** -0.5) @ takers))
     return Links(cosines, 1)
 
@@ -32,6 +32,12 @@ class Bias:
     """The learner + course bias. It ranks by the course's bias."""
 
     baseline: Baseline
+
+    @staticmethod
+    def bind(context: Context) -> "Bias":
+        if context.log.summary.ratings is None:
+            raise InputError("The bias baseline needs ratings, and the log has none.")
+        return Bias(Baseline.bias(context.log.summary.ratings, context.log.counts))
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
         return _BiasScores(self.baseline, learners, allowed.shape)
@@ -51,11 +57,15 @@ class Als:
     """MLlib's implicit ALS. A learner's factors are solved for again from the courses', as in its last step."""
 
     factors: np.ndarray
+    """(courses, ALS_RANK)."""
 
     @staticmethod
-    def fit(log: Log, seed: int, scratch: Folder) -> "Als":
+    def fit(training: Training) -> Fit:
         from pyspark.ml.recommendation import ALS
 
+        log, seed, scratch = training.log, training.config.seed, training.scratch
+        if scratch is None:
+            raise InputError("The als baseline needs a folder for checkpoints, so only `moocrec evaluate` can run it.")
         spark = log.histories.sparkSession
         numbers = spark.createDataFrame(
             pd.DataFrame({"course_id": log.catalogue.ids.to_pylist()}).reset_index(names="item")
@@ -72,7 +82,7 @@ class Als:
                 factors[row.id] = row.features
         finally:
             scratch.delete()
-        return Als(factors)
+        return Fit(Als(factors))
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
         gram, solved = self.factors.T @ self.factors, np.zeros((len(learners), ALS_RANK), np.float32)

@@ -1,118 +1,71 @@
-"""Tries the model on the held-out courses: fits the ranker, decides whether it stands back, and gates the run."""
+"""The check: how accurate a model is on the courses that training held out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from moocrec_spark.config import Config
-from moocrec_spark.config.policy import Gate
-from moocrec_spark.core.errors import QualityError
 from moocrec_spark.core.metrics import Estimate, Moments, ranking_measures
 from moocrec_spark.core.top import best, block_size
 from moocrec_spark.dataset.eligibility import Eligibility
 from moocrec_spark.dataset.histories import Histories, gather
 from moocrec_spark.dataset.holdout import Holdout
 from moocrec_spark.dataset.log import Log
-from moocrec_spark.models.blend.ranker import Candidates, Ranker, fit_ranker
-from moocrec_spark.models.blend.scorer import Signals, SignalScores
-from moocrec_spark.models.scores import Scorer, popular
+from moocrec_spark.models.scores import Scores
 
 K = 10
-PARTS = ("sodnn", "cluster-cf")
-FIT_ONLY_SHARE = 0.3
-FEWEST_TO_FIT = 50
+"""The length of the lists that are checked, whatever the length of those that are published."""
+RIVAL = "popular"
+Observed = tuple[dict[str, Scores], dict[str, np.ndarray]]
+"""For a block of learners: the scores to measure, by name, and any arrays to keep, with a row for each learner."""
 
 
 @dataclass(frozen=True)
 class Check:
     """NDCG@10 on held-out courses that nothing was fitted on."""
 
+    used: str
+    """What makes the lists: the model, or its best part when the blend stands back."""
     learners: int = 0
     ndcg: dict[str, float] = field(default_factory=dict)
-    """Of the model, of its parts and of `popular`."""
-    used: str = PARTS[0]
-    """What makes the lists: the model, or the best part when the blend stands back."""
+    """The mean NDCG of the model, of its parts and of `popular`, by name."""
     gain: Estimate | None = None
-    """Of what is used over `popular`, paired."""
+    """The paired difference between `used` and `popular`; None if nothing was held out."""
 
-    def enforce(self, gate: Gate) -> None:
-        if not gate.enabled:
-            return
-        ending = "Nothing was published. Check the input, or set gate.enabled=false."
-        if self.gain is None:
-            if gate.floor:
-                raise QualityError(f"gate.floor is set, but no course could be held out to measure. {ending}")
-            return
-        measured = f"On {self.learners:,} held-out courses the model's NDCG@{K} is {self.ndcg[self.used]:.3f}"
-        if self.learners >= gate.min_learners and self.gain.high is not None and self.gain.high < 0:
-            raise QualityError(f"{measured}, clearly under popularity's {self.ndcg['popular']:.3f}. {ending}")
-        if self.ndcg[self.used] < gate.floor:
-            raise QualityError(f"{measured}, under gate.floor ({gate.floor:g}). {ending}")
+    @staticmethod
+    def of(ndcg: dict[str, np.ndarray], used: str) -> "Check":
+        """From each recommender's NDCG for every learner."""
+        moments = Moments.of(ndcg)
+        return Check(used, moments.count, {name: moments.mean(name) for name in ndcg}, moments.difference(used, RIVAL))
 
 
-def probe(
-    holdout: Holdout, eligibility: Eligibility, model: Signals | dict[str, Scorer], batches: Iterator[Histories]
-) -> Iterator[dict[str, np.ndarray]]:
-    """For each learner: when their held-out course was taken, each scorer's NDCG, and the blend's candidates."""
-    for learners in batches:
-        for block in learners.blocks(block_size(learners.catalogue_size)):
-            seen, held = holdout.split(block)
-            allowed, label = eligibility.allowed(seen), held.course[:, None]
-            found = {"key": block.key, "time": held.time}
-            if isinstance(model, Signals):
-                parts = SignalScores(model, seen, allowed)
-                proposal, scores = model.propose(parts), {name: parts[name] for name in (*PARTS, "popular")}
-                matches = proposal.courses == label
-                found |= proposal.candidates._asdict() | {"label": np.where(matches.any(1), matches.argmax(1), -1)}
-            else:
-                scores = {name: scorer.score(seen, allowed) for name, scorer in model.items()}
-            hits = {name: best(part.values, allowed, eligibility.order, K) == label for name, part in scores.items()}
-            yield found | {name: _ndcg(part) for name, part in hits.items()}
+def observe_held_out(
+    log: Log, holdout: Holdout, config: Config, observe: Callable[[Histories, np.ndarray], Observed]
+) -> dict[str, np.ndarray]:
+    """Call `observe(learners, allowed)` on the executors, for learners without their held-out course.
 
-
-def check_model(log: Log, holdout: Holdout, model: Signals | Scorer, config: Config) -> tuple[Check, Ranker | None]:
-    """`log` and `model` have not seen the held-out courses."""
-    tried = model if isinstance(model, Signals) else {str(config.model): model, "popular": popular(log)}
-    kernel = partial(probe, holdout, Eligibility.build(log, config.rules), tried)
-    blocks = gather(holdout.learners(log), log.catalogue.ids, kernel)
-    if not blocks:
-        return Check(used=PARTS[0] if config.model == "blend" else config.model), None
-    found = {name: np.concatenate([block.pop(name) for block in blocks]) for name in list(blocks[0])}
-    if isinstance(model, Signals):
-        return check_blend(found, log.summary.clock == "timestamp", config)
-    return _checked(
-        {name: found[name][np.argsort(found["key"])] for name in (config.model, "popular")}, config.model
-    ), None
-
-
-def check_blend(found: dict[str, np.ndarray], timed: bool, config: Config) -> tuple[Check, Ranker | None]:
-    """Try each stretch of held-out courses on a ranker fitted on those before it. If it wins, fit on them all.
-
-    With one stretch, a ranker fitted on little would speak for the final one, and chance would often decide.
+    Gives arrays with a row for each learner, in the order of `key`: the `held_out` course and its `time`, each named
+    score's NDCG, and the arrays that `observe` kept. It is empty if no course is held out.
     """
-    order = np.lexsort((found["key"], found["time"] * timed))
-    first = int(len(order) * FIT_ONLY_SHARE)
-    cuts = np.linspace(first, len(order), int(np.clip(6000 // len(order), 3, 5)) + 1).astype(int)
-    candidates, label = Candidates(found["features"], found["base"]), found["label"]
-    fit = partial(fit_ranker, candidates, label, units=config.blend.hidden, seed=config.seed)
-    ndcg = {name: found[name][order[first:]] for name in (*PARTS, "popular")}
-    if (label[order[:first]] >= 0).sum() >= FEWEST_TO_FIT:
-        scores = [
-            fit(order[:start]).scores(Candidates(*(part[order[start:end]] for part in candidates)))
-            for start, end in pairwise(cuts)
-        ]
-        ndcg["blend"] = _ndcg(np.argsort(-np.vstack(scores), axis=1, kind="stable") == label[order[first:], None])
-    used = max((name for name in ndcg if name != "popular"), key=lambda name: ndcg[name].mean())
-    return _checked(ndcg, used), fit(order) if used == "blend" else None
+    eligibility = Eligibility.build(log, config.rules)
+
+    def kernel(batches: Iterator[Histories]) -> Iterator[dict[str, np.ndarray]]:
+        for batch in batches:
+            for learners in batch.blocks(block_size(batch.catalogue_size)):
+                seen, held = holdout.split(learners)
+                allowed = eligibility.allowed(seen)
+                scores, kept = observe(seen, allowed)
+                picks = {name: best(each.values, allowed, eligibility.order, K) for name, each in scores.items()}
+                ndcg = {name: ndcg_of(courses == held.course[:, None]) for name, courses in picks.items()}
+                yield {"key": learners.key, "held_out": held.course, "time": held.time} | ndcg | kept
+
+    if not (blocks := gather(holdout.learners(log), log.catalogue.ids, kernel)):
+        return {}
+    order = np.argsort(np.concatenate([block["key"] for block in blocks]))
+    return {name: np.concatenate([block.pop(name) for block in blocks])[order] for name in list(blocks[0])}
 
 
-def _checked(ndcg: dict[str, np.ndarray], used: str) -> Check:
-    moments = Moments.of(ndcg)
-    return Check(moments.count, {name: moments.mean(name) for name in ndcg}, used, moments.difference(used, "popular"))
-
-
-def _ndcg(hits: np.ndarray) -> np.ndarray:
+def ndcg_of(hits: np.ndarray) -> np.ndarray:
+    """Each learner's NDCG@10, given (learners, ranks) that is true at the rank of their one held-out course."""
     return ranking_measures(hits, np.ones(len(hits), int), K)["ndcg"]

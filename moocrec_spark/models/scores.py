@@ -1,6 +1,8 @@
-"""The protocol that every model and baseline meets, and popularity, the simplest of them."""
+"""What a bound recommender gives for a block of learners: scores, and on request their causes and ratings.
 
-from dataclasses import dataclass
+Throughout the package, `picks` is an array of course numbers of shape (learners, picks), with -1 for no course.
+"""
+
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -9,12 +11,10 @@ import numpy as np
 from moocrec_spark.core.arrays import Sparse
 from moocrec_spark.core.picks import values_at
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.dataset.log import Log
-from moocrec_spark.io.tables import DAY
 
 
 class Cause(IntEnum):
-    """The kind of evidence that raised a course."""
+    """The kind of evidence that raised a course's score. `recommend/reasons.py` turns it into words."""
 
     NONE = 0
     POPULAR = 1
@@ -23,76 +23,59 @@ class Cause(IntEnum):
     HISTORY = 4
     PEERS = 5
     FEW_PEERS = 6
-    """Too few neighbours to be a reason by themselves."""
+    """Neighbours raised it, but too few of them to be a reason by themselves."""
     SIMILAR = 7
     FILL = 8
     """There was no evidence, so the list was filled up in the order of popularity."""
 
 
 class Causes(NamedTuple):
-    """Learners by picks: the kind of evidence, and the learner's course behind it or -1."""
+    """Why each pick scored as it did. Both arrays have the shape of the picks."""
 
     kind: np.ndarray
+    """A `Cause`."""
     course: np.ndarray
+    """The course in the learner's history that raised the pick, or -1."""
 
     @staticmethod
     def all(kind: Cause, picks: np.ndarray) -> "Causes":
+        """The same cause for every pick, citing no course."""
         return Causes(np.full(picks.shape, kind, np.int8), np.full(picks.shape, -1, np.int32))
 
     @staticmethod
     def from_courses(kind: Cause, course: np.ndarray) -> "Causes":
+        """This cause wherever a course is cited, and `Cause.NONE` where `course` is -1."""
         return Causes(np.where(course >= 0, kind, Cause.NONE).astype(np.int8), course)
 
     def where(self, condition: np.ndarray, other: "Causes") -> "Causes":
+        """These causes where the condition holds, and the other ones elsewhere."""
         return Causes(np.where(condition, self.kind, other.kind), np.where(condition, self.course, other.course))
 
 
 class Scores:
-    """A block of learners' scores. `picks` is always learners by course numbers."""
+    """A block of learners' scores. Subclasses work out causes and ratings only for the picks that are asked about."""
 
     def __init__(self, values: np.ndarray | Sparse, cause: Cause = Cause.NONE) -> None:
         self.cause = cause
         self.values = values
-        """Learners by courses, float32: higher is better, and 0 or less means that there is no evidence."""
+        """(learners, courses), float32, dense or sparse. Higher is better, and 0 or less means no evidence."""
 
     def at(self, picks: np.ndarray) -> np.ndarray:
+        """The picks' scores, in the shape of the picks."""
         return values_at(self.values, picks)
 
     def causes(self, picks: np.ndarray) -> Causes:
-        """A pick of -1 is not asked about, and what comes back for it means nothing."""
+        """The picks' causes. What comes back for a pick of -1 is undefined."""
         return Causes.all(self.cause, picks)
 
     def ratings(self, picks: np.ndarray) -> np.ndarray:
-        """Predicted ratings on the input's scale, NaN where there is none."""
+        """The picks' predicted ratings on the input's scale, NaN where there is none."""
         return np.full(picks.shape, np.nan, np.float32)
 
 
 class Scorer(Protocol):
+    """A recommender that is bound to a log."""
+
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
-        """Score every course. Ranking applies `allowed` (learners by courses); here it is only a hint."""
+        """Score every course. `allowed`, of shape (learners, courses), is a hint: the caller enforces it."""
         ...
-
-
-@dataclass(frozen=True)
-class Popularity:
-    """The same scores for everyone."""
-
-    weights: np.ndarray
-    cause: Cause = Cause.POPULAR
-
-    def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
-        return Scores(np.broadcast_to(self.weights.astype(np.float32), allowed.shape), self.cause)
-
-
-def popular(log: Log) -> Popularity:
-    return Popularity(log.counts.learners)
-
-
-def trending(log: Log, half_life_days: float) -> Popularity:
-    """Recent enrolments count more. Without timestamps, it counts each learner's latest courses more."""
-    sample = log.sample
-    if log.summary.clock == "timestamp":
-        half_lives = (log.summary.newest - sample.time) / DAY / half_life_days
-    else:
-        half_lives = sample.steps_back
-    return Popularity(np.bincount(sample.course, 0.5**half_lives, len(log.catalogue)))

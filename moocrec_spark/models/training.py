@@ -1,103 +1,77 @@
-"""Training and recommending, from a prepared log."""
+"""Fits a model's parts in turn, and checks it on the held-out courses."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
 
-from moocrec_spark.artifact.folder import Fitted
 from moocrec_spark.config import Config
-from moocrec_spark.config.method import Sample
 from moocrec_spark.core.stages import Stages
 from moocrec_spark.dataset.holdout import Holdout
 from moocrec_spark.dataset.log import Log
-from moocrec_spark.models.blend.scorer import Blend, Signals
-from moocrec_spark.models.check import Check, K, check_model
-from moocrec_spark.models.cluster_cf.scorer import ClusterCF
-from moocrec_spark.models.profiles.clusters import ProfileModel, fit_profiles
-from moocrec_spark.models.scores import Scorer
-from moocrec_spark.models.sodnn.model import NetworkModel, train_network
-from moocrec_spark.models.sodnn.ranks import choose_workers
-from moocrec_spark.models.sodnn.scorer import Sodnn
-
-Part = TypeVar("Part")
+from moocrec_spark.io.storage import Folder
+from moocrec_spark.models.check import RIVAL, Check, K, observe_held_out
+from moocrec_spark.models.contract import Fit, Training
+from moocrec_spark.models.registry import PARTS, RECOMMENDERS, fitted_parts
+from moocrec_spark.models.trained import TrainedModel
 
 
-class Training:
-    """Fits models on one log. Those that have a part in common, as in `evaluate` and `tune`, fit it once."""
+class Fitter:
+    """Fits models on one log. Models that have a part in common, as in `evaluate` and `tune`, fit it once."""
 
-    def __init__(self, log: Log, sample: Sample, stages: Stages) -> None:
-        self.log, self.stages = log, stages
-        self.holdout = Holdout.choose(log, sample)
+    def __init__(self, log: Log, config: Config, stages: Stages, scratch: Folder | None = None) -> None:
+        self.log, self.stages, self.scratch = log, stages, scratch
+        self.holdout = Holdout.choose(log, config.sample)
         self.seen = self.holdout.hide(log)
-        self.parts: dict[str, tuple[Any, float]] = {}
-        self.seconds = 0.0
-        """What the last fit would have taken with nothing shared."""
+        self._fits: dict[tuple[str, str], tuple[Fit, float]] = {}
 
-    def fit(self, config: Config, checked: bool = True) -> Fitted:
-        """The blend is always checked, since that is how its ranker is fitted."""
-        log, holdout, seen, self.seconds = self.log, self.holdout, self.seen, 0.0
-        profiles = self.profiles(config)
-        before, network = None, None
-        if config.model != "cluster-cf":
-            workers = choose_workers(log.histories.sparkSession.sparkContext, config.workers)
-            key = (config.seed, config.profiles, config.network, config.reasons.min_learners)
-            before, network = self._once(
-                "network", key, lambda: train_network(seen, profiles, holdout, config, workers)
-            )
-        check, ranker = Check(used=config.model), None
-        if checked or config.model == "blend":
-            # A long list would multiply the candidates that come back to the driver.
-            short = config.model_copy(update={"top": K})
-            check, ranker = self._once(
-                "blend" if config.model == "blend" else "check",
-                config,
-                lambda: check_model(seen, holdout, _sources(seen, profiles, before, short), config),
-            )
-        return Fitted(
+    def fit(self, config: Config, checked: bool = True) -> TrainedModel:
+        """Train `config.model`. Without `checked`, it has a check only if fitting made one anyway."""
+        fits = {name: self.part(name, config) for name in fitted_parts(config.model)}
+        check = fits[config.model].check if config.model in fits else None
+        return TrainedModel(
             config=config,
-            summary=log.summary,
-            courses=[replace(course, description=None) for course in log.catalogue.courses],
-            course_learners=log.counts.learners,
-            profiles=profiles,
-            network=network,
-            ranker=ranker,
-            check=check,
+            summary=self.log.summary,
+            courses=[replace(course, description=None) for course in self.log.catalogue.courses],
+            course_learners=self.log.counts.learners,
+            learned={name: fit.learned for name, fit in fits.items()},
+            check=check or (self._check(config) if checked else Check(config.model)),
         )
 
-    def profiles(self, config: Config) -> ProfileModel:
-        key = (config.seed, config.profiles)
-        return self._once("profiles", key, lambda: fit_profiles(self.seen, config.profiles, config.seed))
+    def part(self, name: str, config: Config) -> Fit:
+        """One part's fit, which is made only if no earlier call had the settings that it depends on."""
+        part, key = PARTS[name], self._key(name, config)
+        if key not in self._fits:
+            assert part.fit
+            training = self._training(part.needs, config)
+            with self.stages(part.stage):
+                fit = part.fit(training)
+            self._fits[key] = fit, self.stages.last
+        return self._fits[key][0]
 
-    def forget(self, *stages: str) -> None:
-        self.parts = {key: part for key, part in self.parts.items() if not key.startswith(stages)}
+    def seconds(self, config: Config) -> float:
+        """How long fitting this model would have taken with no part shared."""
+        names = {*PARTS[config.model].needs, config.model} & {*fitted_parts(config.model)}
+        return sum(self._fits[self._key(name, config)][1] for name in names)
 
-    def _once(self, stage: str, settings: object, make: Callable[[], Part]) -> Part:
-        key = f"{stage} {settings!r}"
-        if key not in self.parts:
-            with self.stages(stage):
-                part = make()
-            self.parts[key] = part, self.stages.last
-        self.seconds += self.parts[key][1]
-        return self.parts[key][0]
+    def keep_only(self, name: str) -> None:
+        """Free the fits of every other part."""
+        self._fits = {key: fit for key, fit in self._fits.items() if key[0] == name}
 
+    def _key(self, name: str, config: Config) -> tuple[str, str]:
+        return name, repr(PARTS[name].depends_on(config))
 
-def build_scorer(fitted: Fitted, log: Log, config: Config) -> Scorer:
-    """The model, with its neighbours and course-to-course counts taken from this log."""
-    sources = _sources(log, fitted.profiles, fitted.network, config)
-    if not isinstance(sources, Signals):
-        return sources
-    ranker = fitted.ranker and sources.tilted(fitted.ranker, "trending", config.blend.trend_power)
-    return Blend(sources, ranker, fitted.check.used)
+    def _training(self, parts: tuple[str, ...], config: Config) -> Training:
+        fits = {name: self.part(name, config) for name in parts}
+        learned = {name: fit.before or fit.learned for name, fit in fits.items()}
+        # A long list would multiply the candidates that come back to the driver.
+        return Training(self.seen, config.model_copy(update={"top": K}), learned, self.holdout, self.scratch)
 
-
-def build_network(network: NetworkModel, profiles: ProfileModel, log: Log, config: Config) -> Sodnn:
-    return Sodnn(network.encoder(log, profiles, config), network.weights_for(len(log.catalogue)))
-
-
-def _sources(log: Log, profiles: ProfileModel, network: NetworkModel | None, config: Config) -> Scorer | Signals:
-    if network is None or config.model == "cluster-cf":
-        return ClusterCF.build(log, profiles, config)
-    sodnn = build_network(network, profiles, log, config)
-    return (
-        sodnn if config.model == "sodnn" else Signals.build(log, sodnn, ClusterCF.build(log, profiles, config), config)
-    )
+    def _check(self, config: Config) -> Check:
+        training = self._training(tuple(fitted_parts(config.model)), config)
+        with self.stages("check"):
+            scorers = {name: RECOMMENDERS[name].bind(training) for name in (config.model, RIVAL)}
+            found = observe_held_out(
+                self.seen,
+                self.holdout,
+                config,
+                lambda learners, allowed: ({name: each.score(learners, allowed) for name, each in scorers.items()}, {}),
+            )
+        return Check.of({name: found[name] for name in scorers}, config.model) if found else Check(config.model)

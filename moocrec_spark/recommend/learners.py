@@ -8,8 +8,7 @@ from pyspark.sql import DataFrame
 
 from moocrec_spark.core.arrays import Sparse
 from moocrec_spark.dataset.histories import Histories, map_histories
-from moocrec_spark.dataset.log import Log
-from moocrec_spark.models.profiles.clusters import ProfileModel
+from moocrec_spark.models.contract import Context
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import shares
 
@@ -19,8 +18,10 @@ SCHEMA = (
 )
 
 
-def learner_profiles(log: Log, model: ProfileModel, memory: Memory) -> DataFrame:
-    """Eq 2's `weights`, Eq 3's `preferences` and Eq 4's `capabilities`. A learner with no history has no cluster."""
+def learner_profiles(context: Context) -> DataFrame:
+    """`weights`, `preferences` and `capabilities` are Cluster-CF Eq 2, 3 and 4. A new learner has no cluster."""
+    log, model = context.log, context.learned["profiles"]
+    memory = Memory(log.summary, context.config.profiles.forgetting)
     features, ids, clusters = model.features, log.catalogue.ids, model.clusters(log.catalogue)
     attributes, capabilities = features.attributes(log.catalogue), features.capabilities(log.catalogue)
 

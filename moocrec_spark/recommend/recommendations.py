@@ -15,8 +15,11 @@ from moocrec_spark.core.top import BLOCK_CELLS, block_size
 from moocrec_spark.dataset.eligibility import Eligibility
 from moocrec_spark.dataset.histories import Histories, map_histories
 from moocrec_spark.dataset.log import Log
+from moocrec_spark.models.contract import Context
+from moocrec_spark.models.registry import RECOMMENDERS
 from moocrec_spark.models.scores import Cause, Causes, Scorer
 from moocrec_spark.recommend.reasons import KINDS, Explainer
+from moocrec_spark.recommend.selection import select
 
 SCHEMA = (
     "learner_id string, rank int, course_id string, score float, "
@@ -24,6 +27,7 @@ SCHEMA = (
 )
 EXAMPLES = 6
 EXAMPLE_LENGTHS = (2, 8)
+"""The report shows `EXAMPLES` histories of these lengths: long enough to say something, and short enough to read."""
 
 
 @dataclass(frozen=True, order=True)
@@ -64,6 +68,8 @@ class Tallying(AccumulatorParam[Tally]):
 
 @dataclass(frozen=True)
 class Lister:
+    """Makes the rows of the table for a block of learners."""
+
     scorer: Scorer
     eligibility: Eligibility
     explainer: Explainer
@@ -78,7 +84,7 @@ class Lister:
     def lists(self, learners: Histories) -> tuple[pa.RecordBatch, Tally]:
         ids, allowed = self.eligibility.ids, self.eligibility.allowed(learners)
         scores = self.scorer.score(learners, allowed)
-        picks = self.eligibility.top(scores.values, allowed, self.top)
+        picks = select(scores.values, allowed, self.eligibility, self.top)
         listed, picks = picks >= 0, picks.clip(min=0)
         values = scores.at(picks).clip(min=0)
         causes = scores.causes(picks).where(values > 0, Causes.all(Cause.FILL, picks))
@@ -115,8 +121,10 @@ class Lister:
         return pa.record_batch(rows), tally
 
 
-def recommendations(log: Log, scorer: Scorer, config: Config, tally: "Accumulator[Tally] | None" = None) -> DataFrame:
-    lister = Lister.build(log, scorer, config)
+def recommendations(context: Context, tally: "Accumulator[Tally] | None" = None) -> DataFrame:
+    """The lists of the model that the settings name, as a lazy DataFrame. Computing it adds to `tally`."""
+    log, config = context.log, context.config
+    lister = Lister.build(log, RECOMMENDERS[config.model].bind(context), config)
     # Explaining a list takes memory in the square of its length.
     size = min(block_size(len(log.catalogue)), max(BLOCK_CELLS // (8 * config.top**2), 16))
 

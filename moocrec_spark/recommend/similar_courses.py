@@ -2,22 +2,30 @@
 
 import pickle
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from moocrec_spark.core.arrays import ratio
-from moocrec_spark.core.top import best, block_size
-from moocrec_spark.dataset.log import Log
-from moocrec_spark.models.sodnn.scorer import Sodnn
+from moocrec_spark.core.top import best, block_size, popularity_order
+from moocrec_spark.models.contract import Context
+from moocrec_spark.models.sodnn.model import bind_network
 
 SCHEMA = "course_id string, rank int, similar_course_id string, similarity float"
 COURSES_PER_TASK = 20_000
+EXAMPLES = 6
 
 
-def similar_courses(log: Log, network: Sodnn, count: int) -> DataFrame:
-    """For every course, the nearest active ones. With a network for each cluster, it is the mean of their cosines."""
+def similar_courses(context: Context, courses: np.ndarray | None = None) -> DataFrame | None:
+    """The nearest active courses to each of `courses`, by default all; None for a model with no network.
+
+    With a network for each cluster, the similarity is the mean of their cosines.
+    """
+    if "sodnn" not in context.learned:
+        return None
+    log, network, count = context.log, bind_network(context), context.config.top
     spark, size = log.histories.sparkSession, len(log.catalogue)
     shared = spark.sparkContext.broadcast(pickle.dumps((network, log.catalogue.ids, log.catalogue.active)))
 
@@ -40,4 +48,13 @@ def similar_courses(log: Log, network: Sodnn, count: int) -> DataFrame:
                     }
                 )
 
-    return spark.range(0, size, 1, size // COURSES_PER_TASK + 1).mapInArrow(nearest, SCHEMA)
+    numbers = spark.range(0, size, 1, size // COURSES_PER_TASK + 1)
+    return (numbers if courses is None else numbers.where(numbers.id.isin(courses.tolist()))).mapInArrow(
+        nearest, SCHEMA
+    )
+
+
+def similar_examples(context: Context) -> list[dict[str, Any]]:
+    """The table's rows for a few of the largest courses, for the report."""
+    table = similar_courses(context, popularity_order(context.log.counts.learners)[:EXAMPLES])
+    return [] if table is None else [row.asDict() for row in table.collect()]

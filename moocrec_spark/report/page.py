@@ -21,7 +21,6 @@ Context = dict[str, Any]
 
 def render(record: dict[str, Any], contents: Contents) -> str:
     log, settings = contents.log, record["settings"]
-    assert log, "a report needs a log"
     measured = Measured(contents.results) if contents.results else None
     verdict = judge(record, measured)
     page = _templates().get_template("page.html")

@@ -2,25 +2,11 @@
 
 from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.evaluation.contenders import is_baseline
+from moocrec_spark.models.registry import RECOMMENDERS, VARIANTS
 
 POPULAR = "popular"
-_MODELS = {
-    "blend": "the network, neighbours and more",
-    "sodnn": "a neural network over histories",
-    "cluster-cf": "the courses of similar learners",
-    "sodnn-paper": "SODNN as published",
-    "cluster-cf-paper": "Cluster-CF as published",
-    "tuned": "the best trial's settings",
-    "untuned": "the present settings",
-    POPULAR: "the most taken courses",
-    "trending": "the most taken lately",
-    "item-cf": "courses often taken together",
-    "als": "matrix factorisation",
-    "bias": "the best rated courses",
-    "nocluster-cf": "published Cluster-CF without clusters",
-    "learner-cf": "similar learners by ratings alone",
-    "youtube": "published SODNN without order or clusters",
-}
+_DESCRIPTIONS = {name: entry.description for name, entry in (RECOMMENDERS | VARIANTS).items()}
+_DESCRIPTIONS |= {"tuned": "the best trial's settings", "untuned": "the present settings"}
 
 
 def model_name(model: str) -> str:
@@ -28,7 +14,7 @@ def model_name(model: str) -> str:
 
 
 def model_note(model: str) -> str:
-    note = _MODELS.get(model.partition(":")[0], "")
+    note = _DESCRIPTIONS.get(model.partition(":")[0], "")
     return f"baseline: {note}" if is_baseline(model) else note
 
 

@@ -1,1 +1,1 @@
-"""One module for each command: read, call the pipeline, check, publish."""
+"""One module for each thing that moocrec does. Each gives a typed result, to the command line and the API alike."""

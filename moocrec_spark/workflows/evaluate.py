@@ -1,53 +1,62 @@
-"""`moocrec evaluate`: hold out data, and compare models and baselines on it."""
+"""Evaluation: hold out data, and compare models and baselines on it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
+from pyspark.sql import DataFrame
 
-from moocrec_spark.dataset.splits import Split, given, split
+from moocrec_spark.config import Config
+from moocrec_spark.core.stages import Stages
+from moocrec_spark.dataset.splits import given, split
 from moocrec_spark.evaluation.compare import Comparison
 from moocrec_spark.evaluation.results import Results
-from moocrec_spark.io.input.read import read_tables
 from moocrec_spark.io.storage import Folder
-from moocrec_spark.io.tables import Tables
-from moocrec_spark.workflows.job import Job
+from moocrec_spark.workflows.read import Inputs, Result, read_inputs
 
 
-def evaluate(job: Job, truth: str | None, output: str, overwrite: bool) -> Results:
-    with job.output(output, overwrite, truth) as folder:
-        tables = job.read(folder)
-        held_out = given(tables, _read_truth(job, truth), job.config.input.min_overlap) if truth else None
-        return write_evaluation(job, folder, held_out or split(tables, job.config.evaluate, job.config.seed))
+@dataclass(frozen=True)
+class Evaluated(Result):
+    """A comparison of models. `log` is the training side of the split."""
+
+    results: Results
+    held_out: str
+    """What was held out, in words."""
+    verdict: str
+    learned: dict[str, Any]
+    """The fitted parts of the models, by name, for the report."""
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """The rows of metrics.csv."""
+        return pd.DataFrame(self.results.rows()).astype({"k": "Int64"})
+
+    def record(self) -> dict[str, Any]:
+        evaluation = {
+            "held_out": self.held_out,
+            "best_model": self.results.best(baseline=False),
+            "best_baseline": self.results.best(baseline=True),
+            "verdict": self.verdict,
+            "metrics": [row._asdict() for row in self.results.rows() if row.segment == "all"],
+        }
+        return super().record() | {"evaluation": evaluation}
 
 
-def write_evaluation(job: Job, folder: Folder, held_out: Split) -> Results:
-    comparison = Comparison(held_out, job.config, job.stages, folder / "checkpoints")
-    job.note(comparison.log)
-    results = comparison.named(job.config.evaluate.models)
-    write_results(job, folder, comparison, results, held_out.description, results.verdict())
-    return results
-
-
-def write_results(
-    job: Job, folder: Folder, comparison: Comparison, results: Results, held_out: str, verdict: str
-) -> None:
-    rows = list(results.rows())
-    folder.write_bytes("metrics.csv", pd.DataFrame(rows).astype({"k": "Int64"}).to_csv(index=False).encode())
-    job.record["evaluation"] = {
-        "held_out": held_out,
-        "best_model": results.best(baseline=False),
-        "best_baseline": results.best(baseline=True),
-        "verdict": verdict,
-        "metrics": [row._asdict() for row in rows if row.segment == "all"],
-    }
-    contents = job.contents
-    contents.results = results
-    if contents.log is None:
-        contents.log, contents.profiles = comparison.log, comparison.training.profiles(job.config)
-        contents.network = next((fitted.network for fitted in comparison.fitted.values() if fitted.network), None)
-    comparison.release()
-
-
-def _read_truth(job: Job, path: str) -> Tables:
-    """Read like the log, so that columns map and reruns fold alike, but with no cut-off in time."""
-    settings = job.config.input.model_copy(update={"as_of": None, "exclusions": None, "visibility": None})
-    with job.stages("read"):
-        return read_tables(job.spark, settings, path, job.courses, job.learners)
+def evaluate(
+    inputs: Inputs, config: Config, truth: str | DataFrame | None = None, scratch: Folder | None = None
+) -> Evaluated:
+    """Compare `config.evaluate.models`, on the pairs in `truth` if it is given. ALS needs a `scratch` folder."""
+    tables = read_inputs(inputs, config, stages := Stages())
+    if truth is None:
+        held_out = split(tables, config.evaluate, config.seed)
+    else:  # read like the log, so that columns map and reruns fold alike, but with no cut-off in time
+        uncut = config.changed({"input": {"as_of": None, "exclusions": None, "visibility": None}})
+        held_out = given(
+            tables, read_inputs(replace(inputs, interactions=truth), uncut, stages), config.input.min_overlap
+        )
+    with Comparison(held_out, config, stages, scratch) as comparison:
+        results = comparison.named(config.evaluate.models)
+    tables.release()
+    return Evaluated(
+        config, stages, tables, comparison.log, results, held_out.description, results.verdict(), comparison.learned
+    )

@@ -1,60 +1,80 @@
-"""`moocrec score`: today's lists from an earlier model."""
+"""Scoring: today's output tables from a trained model."""
 
-import json
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
-from moocrec_spark.artifact.folder import Fitted, load
-from moocrec_spark.artifact.suitability import check_log, scoring_config
-from moocrec_spark.config import Changes
-from moocrec_spark.core.top import popularity_order
-from moocrec_spark.dataset.log import Log
-from moocrec_spark.io.storage import Folder
+from moocrec_spark.artifact.suitability import require_suitable_log
+from moocrec_spark.config import Config
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.core.stages import logger
 from moocrec_spark.models.check import Check
-from moocrec_spark.models.profiles.memory import Memory
-from moocrec_spark.models.training import build_network, build_scorer
-from moocrec_spark.recommend.learners import learner_profiles
+from moocrec_spark.models.contract import Context
+from moocrec_spark.models.trained import TrainedModel
 from moocrec_spark.recommend.recommendations import Tally, Tallying, recommendations
-from moocrec_spark.recommend.similar_courses import similar_courses
-from moocrec_spark.workflows.job import Job
-from moocrec_spark.workflows.train import describe_model
-
-SIMILAR_EXAMPLES = 6
-
-
-def score(job: Job, changes: list[Changes], source: str, output: str, overwrite: bool) -> None:
-    fitted = load(Folder(job.spark, source))
-    job.config = scoring_config(fitted, *changes)
-    if job.config.model != fitted.config.model:  # the stored check is not of the part that scores today
-        fitted = fitted.model_copy(update={"check": Check(used=job.config.model)})
-    with job.output(output, overwrite, source) as folder:
-        log = job.prepare(job.read(folder), fitted.courses)
-        check_log(fitted, log, job.config)
-        job.record |= describe_model(fitted)
-        write_lists(job, folder, log, fitted)
+from moocrec_spark.recommend.similar_courses import similar_examples
+from moocrec_spark.recommend.tables import TABLES
+from moocrec_spark.workflows.read import Inputs, read_log
+from moocrec_spark.workflows.train import Trained
 
 
-def write_lists(job: Job, folder: Folder, log: Log, fitted: Fitted) -> None:
-    config, contents = job.config, job.contents
-    with job.stages("lists"):
-        counted = job.spark.sparkContext.accumulator(Tally(), Tallying())
-        job.write(folder, "recommendations", recommendations(log, build_scorer(fitted, log, config), config, counted))
-    contents.log, contents.profiles, contents.network = log, fitted.profiles, fitted.network
-    contents.tally = tally = counted.value
-    job.record["lists"] = {name: getattr(tally, name) for name in ("learners", "short_lists", "empty_lists", "reasons")}
-    if short := tally.short_lists:
-        job.warn(f"{short:,} learners have fewer than {config.top} courses open to them, so their lists are shorter.")
-    with job.stages("other tables"):
-        job.write(
-            folder, "learners", learner_profiles(log, fitted.profiles, Memory(log.summary, config.profiles.forgetting))
+@dataclass(frozen=True)
+class Scored(Trained):
+    """A model that is ready to score a log. Nothing is computed until a table is used."""
+
+    def table(self, name: str) -> DataFrame:
+        """One of the output tables, as a lazy DataFrame."""
+        if (table := TABLES[name](self._context) if name in TABLES else None) is None:
+            raise InputError(f"This model has no table {name!r}. The tables are: {', '.join(TABLES)}.")
+        weakref.finalize(table, id, self).atexit = False  # keeps this result, and so its cached log, while it is used
+        return table
+
+    def write(self, sink: Callable[[str, DataFrame], None]) -> "Written":
+        """Hand each output table to `sink`, with its name. The sink must compute it, once."""
+        with self.stages("lists"):
+            tally = self.log.histories.sparkSession.sparkContext.accumulator(Tally(), Tallying())
+            sink("recommendations", recommendations(self._context, tally))
+        with self.stages("other tables"):
+            for name, make in TABLES.items():
+                if make is not recommendations and (table := make(self._context)) is not None:
+                    sink(name, table)
+            written = Written(**vars(self), tally=tally.value, similar=similar_examples(self._context))
+        for warning in written.warnings():
+            logger.warning(warning)
+        return written
+
+    @property
+    def _context(self) -> Context:
+        return Context(self.log, self.config, self.model.learned)
+
+
+@dataclass(frozen=True)
+class Written(Scored):
+    """What the output tables added up to while they were written."""
+
+    tally: Tally
+    similar: list[dict[str, Any]]
+    """The rows of `similar_courses` for a few of the largest courses."""
+
+    def warnings(self) -> list[str]:
+        short, top = self.tally.short_lists, self.config.top
+        return [f"{short:,} learners have fewer than {top} courses open to them, so their lists are shorter."] * (
+            short > 0
         )
-        titles = {course.id: course.title for course in log.catalogue.courses if course.title}
-        folder.write_bytes("titles.json", json.dumps(titles, ensure_ascii=False).encode())
-        if fitted.network:
-            similar = similar_courses(
-                log, build_network(fitted.network, fitted.profiles, log, config), config.top
-            ).persist()
-            job.write(folder, "similar_courses", similar)
-            largest = log.catalogue.ids.take(popularity_order(log.counts.learners)[:SIMILAR_EXAMPLES]).to_pylist()
-            contents.similar = [row.asDict() for row in similar.where(F.col("course_id").isin(largest)).collect()]
-            similar.unpersist()
+
+    def record(self) -> dict[str, Any]:
+        lists = {name: getattr(self.tally, name) for name in ("learners", "short_lists", "empty_lists", "reasons")}
+        return super().record() | {"lists": lists, "warnings": self.tables.warnings + self.warnings()}
+
+
+def score(inputs: Inputs, model: TrainedModel, config: Config) -> Scored:
+    """`config` comes from `scoring_config`. The result's log stays cached until it is released."""
+    if config.model != model.config.model:  # the stored check is not of the part that scores today
+        model = replace(model, check=Check(config.model))
+    read = read_log(inputs, config, model.courses)
+    with read.log.released_on_error():
+        require_suitable_log(model, read.log, config)
+    return Scored(**vars(read), model=model)

@@ -8,19 +8,23 @@ from moocrec_spark.config import Config
 from moocrec_spark.config.policy import Gate
 from moocrec_spark.core.errors import QualityError
 from moocrec_spark.core.metrics import Estimate
-from moocrec_spark.models.blend.ranker import Candidates, fit_ranker
-from moocrec_spark.models.check import Check, check_blend
+from moocrec_spark.evaluation.gate import enforce_gate
+from moocrec_spark.models.blend.features import Candidates
+from moocrec_spark.models.blend.fitting import check_ranker
+from moocrec_spark.models.blend.ranker import fit_ranker
+from moocrec_spark.models.check import Check
 
 LEARNERS = 600
 ROWS = np.arange(LEARNERS)
 FEATURES = np.random.default_rng(0).normal(size=(LEARNERS, 20, 3)).astype(np.float32)
-CANDIDATES = Candidates(FEATURES, np.zeros((LEARNERS, 20), np.float32))
+CANDIDATES = Candidates(np.tile(np.arange(20), (LEARNERS, 1)), FEATURES)
+PRIOR = np.zeros(3, np.float32)
 
 
 def test_the_rankers_gradients_equal_finite_differences():
     label = FEATURES[:, :, 0].argmax(axis=1)
-    ranker = fit_ranker(CANDIDATES, label, ROWS, 4, seed=0)
-    candidates = Candidates(FEATURES[:9].astype(float), CANDIDATES.base[:9])
+    ranker = fit_ranker(CANDIDATES, label, ROWS, PRIOR, 4, seed=0)
+    candidates = Candidates(CANDIDATES.courses[:9], FEATURES[:9].astype(float))
 
     def loss(name, step):
         scores = replace(ranker, **{name: getattr(ranker, name) + step}).scores(candidates)
@@ -36,9 +40,9 @@ def test_the_rankers_gradients_equal_finite_differences():
 def test_the_blend_stands_back_when_what_it_learned_stops_holding(later_sign, used):
     times = ROWS[::-1]
     signs = np.where(times < 0.3 * LEARNERS, 1, later_sign)[:, None]
-    found = CANDIDATES._asdict() | {"key": ROWS, "time": times, "label": (signs * FEATURES[:, :, 0]).argmax(axis=1)}
+    found = CANDIDATES._asdict() | {"key": ROWS, "time": times, "held_out": (signs * FEATURES[:, :, 0]).argmax(axis=1)}
     found |= {name: np.full(LEARNERS, ndcg) for name, ndcg in (("sodnn", 0.1), ("cluster-cf", 0.7), ("popular", 0.05))}
-    check, ranker = check_blend(found, timed=True, config=Config())
+    check, ranker = check_ranker(found, PRIOR, timed=True, config=Config())
     assert (check.used, check.learners, ranker is not None) == (used, 420, used == "blend")
 
 
@@ -49,13 +53,13 @@ def test_a_large_sample_is_not_judged_by_its_first_stretch_alone(monkeypatch):
     label = np.where(rows < 0.3 * len(rows), features[:, :, 1].argmax(axis=1), features[:, :, 0].argmax(axis=1))
     found = {
         "features": features,
-        "base": np.zeros((len(rows), 20), np.float32),
+        "courses": np.tile(np.arange(20), (len(rows), 1)),
         "key": rows,
         "time": rows,
-        "label": label,
+        "held_out": label,
     }
     found |= {name: np.full(len(rows), 0.4) for name in ("sodnn", "cluster-cf", "popular")}
-    assert check_blend(found, timed=True, config=Config())[0].used == "blend"
+    assert check_ranker(found, PRIOR, timed=True, config=Config())[0].used == "blend"
 
 
 @pytest.mark.parametrize(
@@ -70,9 +74,9 @@ def test_a_large_sample_is_not_judged_by_its_first_stretch_alone(monkeypatch):
     ],
 )
 def test_the_gate(learners, high, gate, message):
-    check = Check(learners, {"sodnn": 0.2, "popular": 0.3}, "sodnn", Estimate(-0.1, -0.2, high))
+    check = Check("sodnn", learners, {"sodnn": 0.2, "popular": 0.3}, Estimate(-0.1, -0.2, high))
     if message:
         with pytest.raises(QualityError, match=message):
-            check.enforce(Gate(**gate))
+            enforce_gate(check, Gate(**gate))
     else:
-        assert check.enforce(Gate(**gate)) is None
+        assert enforce_gate(check, Gate(**gate)) is None

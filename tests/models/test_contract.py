@@ -1,6 +1,7 @@
 """What every model and baseline must meet, and the rules that no list may break."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,53 +9,52 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moocrec_spark.config import Config, load_config
+from moocrec_spark.config import Config
+from moocrec_spark.evaluation.contenders import resolve
 from moocrec_spark.io.tables import Course
-from moocrec_spark.models.baselines import Als, Bias, item_cf
+from moocrec_spark.models.baselines import Als
+from moocrec_spark.models.blend.features import BoundSignals, SignalScores, feature_names
 from moocrec_spark.models.blend.ranker import fit_ranker
-from moocrec_spark.models.blend.scorer import Blend, Signals, SignalScores
-from moocrec_spark.models.cluster_cf.ratings import Baseline
-from moocrec_spark.models.cluster_cf.scorer import ClusterCF
-from moocrec_spark.models.scores import popular, trending
-from moocrec_spark.models.training import build_network
+from moocrec_spark.models.blend.scorer import BlendModel, BlendScorer
+from moocrec_spark.models.registry import RECOMMENDERS, SIGNALS
+from moocrec_spark.models.sodnn.model import bind_network
 from moocrec_spark.recommend.recommendations import Lister
 from tests import strategies
 from tests.networks import train_here
 from tests.strategies import IDS, subsets
-from tests.support import make_log, make_profiles
+from tests.support import make_context, make_log, make_profiles
 
 
 @cache
 def network():
+    """Trained and loaded once, since loading it into TensorFlow is slow."""
     log = make_log([IDS[i:] for i in range(7)], [Course(id_) for id_ in IDS])
-    return build_network(train_here(log, Config()), make_profiles(log), log, Config())
+    return bind_network(make_context(log, sodnn=train_here(log, Config()), profiles=make_profiles(log)))
 
 
-def neighbours(log, config):
-    return ClusterCF.build(log, make_profiles(log), config)
+WITH_NETWORK = SIGNALS | {"sodnn": replace(SIGNALS["sodnn"], bind=lambda context: network())}
 
 
-def blend(log, stands_back=False):
-    signals = Signals.build(log, network(), neighbours(log, Config()), Config())
-    candidates = signals.propose(
-        SignalScores(signals, log.sample, np.ones((len(log.sample), len(IDS)), bool))
-    ).candidates
-    rows = np.arange(len(log.sample))
-    return Blend(signals, None if stands_back else fit_ranker(candidates, rows % 3, rows, 4, 0), "cluster-cf")
+def fitted_blend(context):
+    features, shares = feature_names(SIGNALS), {name: each.share for name, each in SIGNALS.items() if each.share}
+    signals, learners = BoundSignals.bind(WITH_NETWORK, features, shares, context), context.log.sample
+    candidates = SignalScores(signals, learners, np.ones((len(learners), len(IDS)), bool)).candidates()
+    rows, prior = np.arange(len(learners)), (np.array(features) == "sodnn").astype(np.float32)
+    return BlendModel(features, shares, fit_ranker(candidates, rows % 3, rows, prior, 4, 0), "cluster-cf")
 
 
-SCORERS = {
-    "blend": blend,
-    "blend standing back": lambda log: blend(log, stands_back=True),
-    "sodnn": lambda log: network(),
-    "cluster-cf": lambda log: neighbours(log, Config()),
-    "cluster-cf-paper": lambda log: neighbours(log, load_config("paper")),
-    "popular": popular,
-    "trending": lambda log: trending(log, 30),
-    "item-cf": item_cf,
-    "als": lambda log: Als(np.random.default_rng(0).normal(size=(len(IDS), 64)).astype(np.float32)),
-    "bias": lambda log: Bias(Baseline.bias(log.summary.ratings, log.counts)),
-}
+def bind(name, log):
+    als = Als(np.random.default_rng(0).normal(size=(len(IDS), 64)).astype(np.float32))
+    context = make_context(log, profiles=make_profiles(log), als=als)
+    if name.startswith("blend"):
+        model = fitted_blend(context)
+        model = replace(model, ranker=None) if name == "blend standing back" else model
+        return BlendScorer.bind(WITH_NETWORK, replace(context, learned=context.learned | {"blend": model}))
+    config = resolve(name, Config())
+    return network() if name == "sodnn" else RECOMMENDERS[config.model].bind(replace(context, config=config))
+
+
+SCORERS = [*RECOMMENDERS, "blend standing back", "cluster-cf-paper"]
 
 
 @st.composite
@@ -94,7 +94,7 @@ def is_open(course, history, person, visibility, config):
 def test_lists_are_full_and_break_no_rule(name, platform):
     histories, courses, people, visibility, config = platform
     log, cap = make_log(histories, courses, visibility=visibility, **people), config.rules.per_subject or 99
-    rows = Lister.build(log, SCORERS[name](log), config).lists(log.sample)[0].to_pylist()
+    rows = Lister.build(log, bind(name, log), config).lists(log.sample)[0].to_pylist()
     for i, history in enumerate(histories):
         own = [row for row in rows if row["learner_id"] == f"learner-{i}"]
         person = {column: values[i] for column, values in people.items()}
@@ -113,7 +113,7 @@ def test_lists_are_full_and_break_no_rule(name, platform):
 @given(strategies.histories(least=0), strategies.courses())
 def test_a_learners_scores_are_finite_and_do_not_depend_on_the_block(name, histories, courses):
     log = make_log(histories, courses)
-    scorer, allowed = SCORERS[name](log), log.sample.matrix().toarray() == 0
+    scorer, allowed = bind(name, log), log.sample.matrix().toarray() == 0
     every = np.tile(np.arange(allowed.shape[1]), (len(allowed), 1))
     together = scorer.score(log.sample, allowed).at(every)
     assert (together.shape, together.dtype) == (allowed.shape, np.float32) and np.isfinite(together).all()
@@ -121,22 +121,21 @@ def test_a_learners_scores_are_finite_and_do_not_depend_on_the_block(name, histo
     np.testing.assert_allclose(alone[0], together[1], rtol=1e-3, atol=1e-4)
 
 
-def test_trend_power_multiplies_each_chance_by_what_is_trending():
+def test_a_new_signal_leaves_a_fitted_blend_as_it_was():
     log = make_log([IDS[:1], IDS[1:3], IDS[2:4], IDS[1:5]], [Course(id_) for id_ in IDS])
-    plain, learner = blend(log), log.sample.take(np.array([0]))
-    tilted = Blend(plain.signals, plain.signals.tilted(plain.ranker, "trending", 0.5), "sodnn")
+    context = make_context(log, profiles=make_profiles(log))
+    context = replace(context, learned=context.learned | {"blend": fitted_blend(context)})
     before, after = (
-        model.score(learner, learner.matrix().toarray() == 0).at(np.array([[1, 4]]))[0] for model in (plain, tilted)
+        BlendScorer.bind(signals, context).score(log.sample, log.sample.matrix().toarray() == 0).values.toarray()
+        for signals in (WITH_NETWORK, {"another": SIGNALS["next"]} | dict(reversed(WITH_NETWORK.items())))
     )
-    trend = plain.signals.named["trending"]
-    first, second = trend.scorer.weights[[1, 4]] + trend.floor
-    assert after[0] / after[1] == pytest.approx(before[0] / before[1] * (first / second) ** 0.5, rel=1e-3)
+    assert before.any() and (before == after).all()
 
 
 def test_ties_and_filling_follow_popularity_and_say_so():
     log = make_log([["a"], *[["b"]] * 5, *[["c"]] * 7, ["a", "d"]])
     rows = (
-        Lister.build(log, neighbours(log, Config()), Config(top=3)).lists(log.sample.take(np.array([0])))[0].to_pylist()
+        Lister.build(log, bind("cluster-cf", log), Config(top=3)).lists(log.sample.take(np.array([0])))[0].to_pylist()
     )
     assert [(row["course_id"], row["reason"]) for row in rows] == [
         ("d", "More to explore"),  # it rests on one learner

@@ -5,12 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import moocrec_spark
 from moocrec_spark.config import Config, load_config
 from moocrec_spark.core.stages import Stages
 from moocrec_spark.dataset.splits import split
 from moocrec_spark.evaluation.compare import Comparison
 from moocrec_spark.io.input.read import read_tables
-from moocrec_spark.models.training import build_scorer
+from moocrec_spark.models.contract import Context
 from moocrec_spark.recommend.recommendations import recommendations
 
 
@@ -78,8 +79,8 @@ def test_changing_the_held_out_events_changes_no_list(spark, data):
     for rows in (log, changed):
         tables = read_tables(spark, config.input, spark.createDataFrame(rows.astype(str).replace(["nan", "<NA>"], "")))
         comparison = Comparison(split(tables, config.evaluate, 0), config, Stages())
-        scorer = build_scorer(comparison.training.fit(config), comparison.log, config)
-        found.append(sorted(recommendations(comparison.log, scorer, config).collect()))
+        context = Context(comparison.log, config, comparison.fitter.fit(config).learned)
+        found.append(sorted(recommendations(context).collect()))
     assert found[0] == found[1]
 
 
@@ -95,3 +96,11 @@ def test_tune_writes_a_config_and_the_sensitivity_studies(data, inputs, moocrec,
     assert set(pd.read_csv(tmp_path / "out" / "metrics.csv").k.dropna()) == {5, 10, 15, 20, 25, 30}
     errors = pd.read_csv(tmp_path / "out" / "sensitivity.csv").query("metric == 'mae'")
     assert len(errors) == 30 and errors.value.nunique() > 20
+
+
+def test_the_python_api_evaluates_and_reports(spark, data):
+    log = spark.createDataFrame(data.interactions[["learner_id", "course_id", "timestamp"]])
+    evaluated = moocrec_spark.evaluate(log, config={"evaluate": {"models": ["cluster-cf", "popular"], "split": "last"}})
+    ndcg = evaluated.metrics.query("segment == 'all' and metric == 'ndcg' and k == 10").set_index("model").value
+    assert ndcg["cluster-cf"] > ndcg["popular"] and evaluated.verdict.startswith("cluster-cf beats popular")
+    assert f"{ndcg['cluster-cf']:.3f}" in moocrec_spark.report_html(evaluated)

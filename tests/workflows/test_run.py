@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from moocrec_spark import Model, report_html
 from moocrec_spark.cli import main
 
 PAIR = ["learner_id", "course_id"]
@@ -113,7 +114,7 @@ def test_a_setting_allows_a_smaller_log(out, data, inputs, moocrec, tmp_path):
     [
         ("arrays.npz", lambda data: data[:-9], "truncated or damaged"),
         ("model.json", lambda data: data[:-9], "truncated or damaged"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 2', 1), "has format 2"),
+        ("model.json", lambda data: data.replace(b'"format": ', b'"format": 9', 1), "has format 9"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(out, moocrec, tmp_path, file, damage, message):
@@ -168,3 +169,11 @@ def test_check_trains_nothing_and_says_what_applies(data, inputs, moocrec):
     status, text = moocrec("check", *inputs(interactions=data.interactions.drop(columns="rating")))
     assert status == 0 and "No ratings:" in text and "profiles" not in text
     assert f"{data.interactions.learner_id.nunique():,} learners would get a list" in text
+
+
+def test_the_python_api_gives_the_other_tables_and_the_report(spark, out, data, inputs):
+    tables = [spark.read.csv(path, header=True) for path in inputs(**vars(data))[1::2]]
+    scored = Model.load(spark, str(out)).score(*tables)
+    found, written = scored.table("similar_courses").toPandas(), pd.read_parquet(out / "similar_courses")
+    pd.testing.assert_frame_equal(found, written)
+    assert "1,500" in report_html(scored)

@@ -9,6 +9,7 @@ from moocrec_spark.core.arrays import indicator, padded, unit_rows
 from moocrec_spark.dataset.catalogue import vocabulary
 from moocrec_spark.dataset.holdout import Holdout
 from moocrec_spark.dataset.log import Log
+from moocrec_spark.models.contract import Context, Fit, Recommender, Training
 from moocrec_spark.models.profiles.clusters import ProfileModel, course_clusters, fit_course_clusters
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.sodnn.examples import Softmax
@@ -16,15 +17,20 @@ from moocrec_spark.models.sodnn.fields import Fields
 from moocrec_spark.models.sodnn.inputs import Encoder
 from moocrec_spark.models.sodnn.launch import launch
 from moocrec_spark.models.sodnn.loop import Loss, Task, Weights
-from moocrec_spark.models.sodnn.ranks import Rank
+from moocrec_spark.models.sodnn.ranks import Rank, choose_workers
+from moocrec_spark.models.sodnn.scorer import Sodnn
 
 MAX_TERMS = 20_000
+"""Only the commonest traits and title words get an embedding."""
 
 
 @dataclass(frozen=True)
 class NetworkModel:
+    """What SODNN learned, and how its training went."""
+
     fields: Fields
     terms: list[str]
+    """The traits and title words that have an embedding."""
     course_centres: np.ndarray | None
     """The centres of the learner-course matrix's clusters, when they replace the profile clusters."""
     weights: list[Weights]
@@ -33,6 +39,7 @@ class NetworkModel:
     ranks: list[Rank]
 
     def encoder(self, log: Log, profiles: ProfileModel, config: Config) -> Encoder:
+        """What turns this log's histories into the network's inputs."""
         catalogue, centres = log.catalogue, self.course_centres
         clusters = profiles.clusters(catalogue) if centres is None else course_clusters(centres, len(catalogue))
         content = unit_rows(indicator(catalogue.content_terms, self.terms), 2)
@@ -50,6 +57,7 @@ class NetworkModel:
 
 
 def untrained(log: Log, config: Config) -> NetworkModel:
+    """The vocabularies and clusters of a network, with no weights yet."""
     settings, centres = config.network, None
     if settings.course_clusters:
         centres = fit_course_clusters(log, settings.course_clusters, config.profiles.learners, config.seed)
@@ -58,19 +66,38 @@ def untrained(log: Log, config: Config) -> NetworkModel:
 
 
 def training_task(model: NetworkModel, log: Log, profiles: ProfileModel, holdout: Holdout, config: Config) -> Task:
+    """What each rank needs to train, besides its learners."""
     counts = log.counts.learners + 0.5
     softmax = Softmax(counts / counts.sum(), config.network.negatives)
     return Task(model.encoder(log, profiles, config), softmax, holdout, config.seed)
 
 
-def train_network(
-    log: Log, profiles: ProfileModel, holdout: Holdout, config: Config, workers: int
-) -> tuple[NetworkModel, NetworkModel]:
-    """The network before it saw the held-out courses, and after."""
-    model = untrained(log, config)
-    progress, ranks = launch(log, training_task(model, log, profiles, holdout, config), workers)
+def _fit(training: Training) -> Fit:
+    log, config = training.log, training.config
+    model, workers = untrained(log, config), choose_workers(log.histories.sparkSession.sparkContext, config.workers)
+    progress, ranks = launch(
+        log, training_task(model, log, training.learned["profiles"], training.holdout, config), workers
+    )
     before, after = (
         replace(model, weights=list(weights.values()), losses=progress.losses, ranks=ranks)
         for weights in (progress.before_finish, progress.final)
     )
-    return before, after
+    return Fit(after, before)
+
+
+def bind_network(context: Context) -> Sodnn:
+    """The trained network, carried over to the catalogue of the context's log."""
+    model, log = context.learned["sodnn"], context.log
+    return Sodnn(model.encoder(log, context.learned["profiles"], context.config), model.weights_for(len(log.catalogue)))
+
+
+SODNN = Recommender(
+    bind_network,
+    "a neural network over histories",
+    fit=_fit,
+    learned_type=NetworkModel,
+    needs=("profiles",),
+    depends_on=lambda config: (config.seed, config.profiles, config.network, config.reasons.min_learners),
+    stage="network",
+    tunes=("network",),
+)

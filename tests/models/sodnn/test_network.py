@@ -11,11 +11,11 @@ from moocrec_spark.models.scores import Cause
 from moocrec_spark.models.sodnn import loop
 from moocrec_spark.models.sodnn.examples import Examples, Softmax, courses_read, narrowed
 from moocrec_spark.models.sodnn.loop import Loop, Progress
+from moocrec_spark.models.sodnn.model import bind_network
 from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
 from moocrec_spark.models.sodnn.scorer import _softmax
-from moocrec_spark.models.training import build_network
 from tests.networks import make_task, train_here
-from tests.support import make_log, make_profiles
+from tests.support import make_context, make_log, make_profiles
 
 PAPER = load_config("paper", overrides=["network.course_clusters=0"])
 PATHS = [list("abc"), list("bad"), list("efg")] * 20
@@ -144,7 +144,9 @@ def test_it_learns_that_order_matters(config):
     log = make_log(PATHS)
     model = train_here(log, config)
     asked = log.sample.take(np.arange(3)).first(2)
-    scores = build_network(model, make_profiles(log), log, config).score(asked, asked.matrix().toarray() == 0)
+    scores = bind_network(make_context(log, config, sodnn=model, profiles=make_profiles(log))).score(
+        asked, asked.matrix().toarray() == 0
+    )
     assert scores.values.argmax(axis=1).tolist() == [2, 3, 6]
     causes = scores.causes(np.array([[2], [3], [6]], np.int32))
     assert causes.kind[2, 0] == Cause.HISTORY and causes.course[2, 0] in (4, 5)

@@ -1,0 +1,1 @@
+"""The signals of the blend, one file for each family. `models/registry.py` names them."""

@@ -1,0 +1,83 @@
+"""Reading the input, which every workflow starts with. On its own it is `moocrec check`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from moocrec_spark.config import Config
+from moocrec_spark.core.stages import Stages, logger
+from moocrec_spark.dataset.log import Log, prepare
+from moocrec_spark.io.input.describe import describe_tables
+from moocrec_spark.io.input.read import read_tables
+from moocrec_spark.io.tables import Course, Tables
+from moocrec_spark.models.profiles.scope import left_out
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The user's tables, as paths or DataFrames."""
+
+    spark: SparkSession
+    interactions: str | DataFrame
+    courses: str | DataFrame | None = None
+    learners: str | DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """What every workflow's result holds: the settings, the input as it was understood, and the time taken."""
+
+    config: Config
+    stages: Stages
+    tables: Tables
+    log: Log
+
+    def record(self) -> dict[str, Any]:
+        """This result's entries in run.json."""
+        log = self.log
+        return {
+            "settings": self.config.model_dump(),
+            "warnings": self.tables.warnings,
+            "inputs": [asdict(report) for report in self.tables.reports],
+            "log": asdict(log.summary) | {"courses": len(log.catalogue), "sampled_learners": len(log.sample)},
+            "left_out": left_out(log),
+            "stage_seconds": self.stages.seconds,
+        }
+
+    def describe(self) -> list[str]:
+        """How the input was understood, as lines of text."""
+        summary, catalogue, rows = self.log.summary, self.log.catalogue, self.tables.event_count
+        return [
+            *describe_tables(self.tables),
+            "",
+            f"{summary.learners:,} learners would get a list; {summary.new_learners:,} of them have no history.",
+            f"{catalogue.active.sum():,} of {len(catalogue):,} courses may be recommended.",
+            f"{summary.enrolments:,} enrolments, not counting {rows - summary.enrolments:,} repeats.",
+            "",
+            *(left_out(self.log) or ["Every part of the method applies."]),
+        ]
+
+
+def read_inputs(inputs: Inputs, config: Config, stages: Stages) -> Tables:
+    """The checked tables. They stay cached until they are released."""
+    with stages("read"):
+        tables = read_tables(inputs.spark, config.input, inputs.interactions, inputs.courses, inputs.learners)
+    for warning in tables.warnings:
+        logger.warning(warning)
+    return tables
+
+
+def read_log(inputs: Inputs, config: Config, known: Sequence[Course] = ()) -> Result:
+    """Read the input and prepare its log, which stays cached until it is released. `known` is a model's catalogue."""
+    tables = read_inputs(inputs, config, stages := Stages())
+    try:
+        with stages("histories"):
+            log = prepare(tables, config, known)
+    finally:
+        tables.release()
+    logger.info(
+        f"{log.summary.learners:,} learners, {len(log.catalogue):,} courses, {log.summary.enrolments:,} enrolments"
+    )
+    return Result(config, stages, tables, log)
