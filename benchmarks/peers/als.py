@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("step", choices=["run", "train", "score"])
     parser.add_argument("--model", type=Path)
     options = parser.parse_args()
-    log = read_log(session(), options.interactions, options.learners, options.model)
+    log = read_log(session(options.interactions), options.interactions, options.learners, options.model)
     model = ALSModel.load(str(options.model / "model")) if options.step == "score" else fit(log)
     if options.step == "train":
         model.save(str(options.output / "model"))

@@ -11,7 +11,7 @@ from benchmarks.peers.spark_job import read_log, session, write_lists
 
 def main() -> None:
     options = arguments().parse_args()
-    spark = session()
+    spark = session(options.interactions)
     State(spark)
     log = read_log(spark, options.interactions, options.learners)
     schema = FeatureSchema(

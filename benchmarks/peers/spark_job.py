@@ -1,6 +1,7 @@
 """What the Spark peers share: a session sized for this machine, integer ids, and the final table."""
 
 import os
+import runpy
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from pyspark.sql import functions as F
 from benchmarks.peers import POPULAR_COURSES, TOP
 
 CORES = len(os.sched_getaffinity(0))
+DEFAULTS = Path(__file__).parents[2] / "moocrec_spark" / "cli" / "defaults.py"
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,15 @@ class Log:
         return self.pairs.groupBy("user").agg(F.collect_list("item").alias("taken"))
 
 
-def session() -> SparkSession:
+def session(interactions: Path) -> SparkSession:
+    """With the Spark and JVM settings that moocrec uses on this log, and more heap, since these peers work in it."""
+    spark_defaults = runpy.run_path(str(DEFAULTS))["spark_defaults"]  # by path: moocrec is not installed here
     os.environ["PYSPARK_PYTHON"] = sys.executable
     half_of_memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
     return (
         SparkSession.builder.master(f"local[{CORES}]")
-        .config("spark.ui.enabled", "false")
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.driver.bindAddress", "127.0.0.1")
+        .config(map=spark_defaults("local", submitted=False, verbose=False, log=interactions))
         .config("spark.driver.memory", f"{half_of_memory >> 20}m")
-        .config("spark.driver.extraJavaOptions", "-XX:+UseParallelGC")
         .config("spark.sql.shuffle.partitions", 3 * CORES)  # the default of 200 is slow on one machine
         .getOrCreate()
     )

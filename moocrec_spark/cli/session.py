@@ -5,7 +5,6 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from moocrec_spark.cli.defaults import spark_defaults
-from moocrec_spark.cli.warm_up import import_code, load_mllib
 from moocrec_spark.core.errors import InputError, QualityError
 from moocrec_spark.models.sodnn.runtime import stderr_to
 
@@ -22,7 +20,11 @@ from moocrec_spark.models.sodnn.runtime import stderr_to
 def spark_session(
     command: str, master: str | None = None, verbose: bool = False, log: str = ""
 ) -> Iterator[SparkSession]:
-    """Under spark-submit, whatever the user set is kept. Otherwise Spark runs here, on every core."""
+    """Yield the active Spark session, or start one. Under spark-submit, whatever the user set is kept.
+
+    `command` labels the jobs in Spark's UI. `master` defaults to spark-submit's, or else to every core of this machine.
+    `verbose` shows Spark's own log. `log` is the path of the interactions, for `spark_defaults`.
+    """
     if session := SparkSession.getActiveSession():
         yield session
         return
@@ -36,19 +38,14 @@ def spark_session(
     for key, value in spark_defaults(master, submitted, verbose, Path(log)).items():
         conf.setIfMissing(key, value)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    local, background = master.startswith("local"), ThreadPoolExecutor(1)
-    # The JVM, and the workers that it starts, keep the descriptor that they are started with.
-    with tempfile.TemporaryFile() as noise, ExitStack() as stack, background:
+    # The JVM and its workers inherit the redirected stderr, so their log goes to `noise` for the whole run.
+    with tempfile.TemporaryFile() as noise, ExitStack() as stack:
         try:
             with nullcontext() if verbose else stderr_to(noise):
-                imported = background.submit(import_code, command)
-                SparkContext._ensure_initialized(conf=conf.setMaster(master))
-                imported.result()  # imports in two threads can deadlock
-                session = stack.enter_context(SparkSession.builder.config(conf=conf).getOrCreate())
-            if local and not conf.contains("spark.sql.shuffle.partitions"):
+                session = stack.enter_context(SparkSession.builder.config(conf=conf).master(master).getOrCreate())
+            if master.startswith("local") and not conf.contains("spark.sql.shuffle.partitions"):
                 session.conf.set("spark.sql.shuffle.partitions", str(session.sparkContext.defaultParallelism))
-            if local:
-                background.submit(load_mllib, session, command)  # the job itself reports any fault that is real
+            session.sparkContext.setJobDescription(f"moocrec {command}")
             yield session
             if not submitted:
                 stack.pop_all()  # this JVM tidies up and ends with its parent, which need not wait for that

@@ -1,1 +1,1 @@
-"""Reading and checking the input tables, one file system wrapper, and publishing an output folder."""
+"""Reading and validating the input tables, one file system wrapper, and publishing an output folder."""

@@ -22,16 +22,20 @@ from moocrec_spark.io.storage import Folder
 SUCCESS = "_SUCCESS"
 ATOMIC_RENAME_SCHEMES = {"file", "hdfs"}
 FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db"}
-ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
+ABANDONED_AFTER_SECONDS = 7 * 24 * 3600  # longer than any run, so that a live run's folder is never taken
 
 
 @contextmanager
 def publishing(spark: SparkSession, output: str, overwrite: bool, inputs: list[str]) -> Iterator[Folder]:
-    """Yield an empty folder that becomes `output` if the block succeeds. `inputs` is every path that the run reads."""
+    """Yield an empty folder that becomes `output` if the block succeeds, and is deleted otherwise.
+
+    `overwrite` allows an earlier run's output to be replaced. `inputs` is every path that the run reads, none of which
+    may overlap with the output. Raises `InputError`, before the block starts, if the output cannot be used.
+    """
     target = Folder(spark, output)
-    _check_place(target, [Folder(spark, path) for path in inputs])
+    _require_safe_place(target, [Folder(spark, path) for path in inputs])
     _tidy_after_killed_runs(target)
-    _check_replaceable(target, overwrite)
+    _require_replaceable(target, overwrite)
     stem = f".{target.name}.{uuid.uuid4().hex}"
     staging = target.parent / f"{stem}.staging"
     staging.create(permissions_of=target)
@@ -43,7 +47,8 @@ def publishing(spark: SparkSession, output: str, overwrite: bool, inputs: list[s
             staging.delete()
 
 
-def _check_place(target: Folder, inputs: list[Folder]) -> None:
+def _require_safe_place(target: Folder, inputs: list[Folder]) -> None:
+    """Refuse an output that overlaps with an input, or that cannot be renamed."""
     for source in inputs:
         if target.contains(source):
             raise InputError(f"The output {target} holds this run's input {source}. Choose another --output.")
@@ -56,7 +61,7 @@ def _check_place(target: Folder, inputs: list[Folder]) -> None:
         )
 
 
-def _check_replaceable(target: Folder, overwrite: bool) -> bool:
+def _require_replaceable(target: Folder, overwrite: bool) -> bool:
     """Refuse a target that must be kept, and say whether there is an earlier output to replace."""
     if target.is_file():
         raise InputError(f"The output {target} is a file. Give --output a folder.")
@@ -95,7 +100,7 @@ def _move_into_place(staging: Folder, target: Folder, replaced: Folder, overwrit
     if atomic:
         staging.write_bytes(SUCCESS, listing)
     try:
-        if _check_replaceable(target, overwrite):  # again, since hours may have passed
+        if _require_replaceable(target, overwrite):  # again, since hours may have passed
             target.move_to(replaced)
         if not staging.move_to(target):
             raise InputError(f"Another run wrote {target} at the same moment, and its output was kept.")

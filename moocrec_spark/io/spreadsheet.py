@@ -35,13 +35,14 @@ NESTED = (ArrayType, MapType, StructType)
 
 
 def header(columns: list[str]) -> bytes:
+    """The header line of a CSV file with these columns, in UTF-8."""
     line = io.StringIO()
     csv.writer(line, lineterminator="\n").writerow(re.sub(FORMULA_START, "'", name) for name in columns)
     return line.getvalue().encode()
 
 
 def cells(frame: DataFrame) -> DataFrame:
-    """Flat, safe columns in the same order. They are numbered, since a name may hold dots or backticks."""
+    """The frame with every column flat and safe for CSV. They are renamed by number, since a name may hold dots."""
     numbered = frame.toDF(*(f"_{index}" for index in range(len(frame.columns))))
     fields = zip(numbered.columns, frame.schema.fields, strict=True)
     return numbered.select([_cell(F.col(number), field.name, field.dataType).alias(number) for number, field in fields])
@@ -49,7 +50,10 @@ def cells(frame: DataFrame) -> DataFrame:
 
 @contextmanager
 def refusing_formula_ids() -> Iterator[None]:
-    """Explain the failure that `cells` raises while Spark writes; looking beforehand would compute the table twice."""
+    """Turn the failure that `cells` raises on a harmful id, while Spark writes, into an `InputError`.
+
+    Looking for such ids beforehand would compute the table twice.
+    """
     try:
         yield
     except (Py4JJavaError, PySparkException) as error:

@@ -1,9 +1,10 @@
-"""Folders on any file system that Spark reaches, through its own Hadoop clients and credentials."""
+"""Files and folders on any file system that Spark reaches: the one wrapper of Hadoop's clients."""
 
 import errno
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -16,6 +17,9 @@ from moocrec_spark.io import spreadsheet
 TableFormat = Literal["parquet", "csv"]
 
 HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:/")
+HIDDEN = ("_", ".")  # Spark skips names that start so
+GLOB_CHARACTER = r"[*?\[\]{}\\]"
+SAMPLE_BYTES = 65_536  # enough to find a format and a header
 CHUNK_BYTES = 4 << 20  # Py4J holds several copies of each message in the driver's heap
 # Hadoop's usual local file system puts a hidden .crc file beside each file that it writes.
 NO_CHECKSUM_FILES = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem", "fs.file.impl.disable.cache": "true"}
@@ -23,8 +27,26 @@ NO_CHECKSUM_FILES = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem", 
 NO_STATISTICS: dict[str, Any] = {"parquet.column.statistics.enabled": False, "parquet.size.statistics.enabled": False}
 
 
+@dataclass(frozen=True)
+class File:
+    """A file that `Folder.files` found."""
+
+    name: str
+    """Its path for messages."""
+    uri: str
+    size: int
+    compressed: bool
+    sample: bytes
+    """The first `SAMPLE_BYTES` of the content, decompressed."""
+
+    @property
+    def pattern(self) -> str:
+        """The glob that matches only this file, since Spark's readers take every path for a glob."""
+        return re.sub(GLOB_CHARACTER, r"\\\g<0>", self.uri)
+
+
 class Folder:
-    """A place that need not exist yet. As in Spark, a path with no scheme is on the default file system.
+    """A path, usually a folder's, which need not exist yet. One with no scheme is on Spark's default file system.
 
     `uri` is absolute. `local` is the same place with links resolved, or None when it is not on this machine's disk.
     """
@@ -32,23 +54,26 @@ class Folder:
     def __init__(self, spark: SparkSession, uri: str) -> None:
         if not uri:
             raise InputError("A folder's path is empty.")
-        self._spark = spark
+        self._spark, self._given = spark, uri
         self._jvm = cast(Any, spark._jvm)
+        self._hadoop_settings = spark._jsparkSession.sessionState().newHadoopConf()
         hadoop_path = self._jvm.org.apache.hadoop.fs.Path
         # The three-part form keeps the colon of a name like 2025-01-01T02:00 from ending a scheme.
         path = hadoop_path(uri) if HAS_SCHEME.match(uri) else hadoop_path(None, None, uri)
         try:
-            self._files = path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+            self._files = path.getFileSystem(self._hadoop_settings)
         except Py4JJavaError as error:
-            raise InputError(f"Spark cannot reach {uri}: {error.java_exception.getMessage()}") from None
+            cause = error.java_exception.getMessage()
+            raise InputError(f"Spark cannot reach {uri}: {cause}. Add any connector by spark.jars.packages.") from None
         self.scheme: str = self._files.getUri().getScheme()
         self.local: Path | None = None
         if self.scheme == "file":
-            self.local = Path(path.toUri().getPath()).expanduser().resolve()
-            path = hadoop_path("file", None, str(self.local))
+            absolute = Path(path.toUri().getPath()).expanduser().absolute()
+            self.local, path = absolute.resolve(), hadoop_path("file", None, str(absolute))
             if self._jvm.java.lang.Class.forName("org.apache.hadoop.fs.ChecksumFileSystem").isInstance(self._files):
                 self._files = self._files.getRawFileSystem()
-        self._path = self._files.makeQualified(path)
+        self._unresolved = self._files.makeQualified(path)  # a link's own name tells Spark how a file is compressed
+        self._path = hadoop_path("file", None, str(self.local)) if self.local else self._unresolved
         self.uri: str = self._path.toString()
 
     def __str__(self) -> str:
@@ -76,11 +101,11 @@ class Folder:
         return self._files.isFile(self._path)
 
     def modified(self) -> float:
-        """Unix seconds."""
+        """The time of the last change, in Unix seconds."""
         return self._files.getFileStatus(self._path).getModificationTime() / 1000
 
     def names(self) -> list[str]:
-        """What lies directly inside, in order; nothing when the folder does not exist."""
+        """The sorted names of what lies directly inside; none when the folder does not exist."""
         return sorted(entry.getPath().getName() for entry in self._entries())
 
     def walk(self) -> Iterator[str]:
@@ -90,6 +115,32 @@ class Folder:
             yield name
             if entry.isDirectory():
                 yield from (f"{name}/{inner}" for inner in (self / name).walk())
+
+    def files(self) -> list[File]:
+        """The file at this path, the visible files under the folder, or those that it matches as a glob.
+
+        They are sorted by name, and empty ones are left out. Raises `InputError` if there is nothing at the path.
+        """
+        if single := self.is_file():
+            entries = [self._files.getFileStatus(self._unresolved)]
+        elif self.exists():
+            entries = self._visible_files(self._files.listStatus(self._unresolved))
+        elif re.search(GLOB_CHARACTER, self._given) and (matches := self._files.globStatus(self._unresolved)):
+            entries = self._visible_files(matches)
+        else:
+            raise InputError(f"{self._given} does not exist.")
+        codecs = self._jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._hadoop_settings)
+        files = []
+        for entry in entries:
+            if size := entry.getLen():
+                path = entry.getPath()
+                uri, codec = path.toString(), codecs.getCodec(path)
+                with closing(self._files.open(path)) as stream:
+                    sample = bytes((codec.createInputStream(stream) if codec else stream).readNBytes(SAMPLE_BYTES))
+                files.append(
+                    File((self._given if single else uri).removeprefix("file:"), uri, size, bool(codec), sample)
+                )
+        return sorted(files, key=lambda file: file.name)
 
     def create(self, permissions_of: "Folder") -> None:
         """Make the folder and its parents, no more open than `permissions_of` if that exists."""
@@ -102,6 +153,7 @@ class Folder:
             raise InputError(f"Cannot write in {self.parent}: {error.java_exception.getMessage()}") from None
 
     def delete(self) -> None:
+        """Delete the folder with all that is in it, if it exists."""
         self._files.delete(self._path, True)
 
     def move_to(self, target: "Folder") -> bool:
@@ -126,7 +178,7 @@ class Folder:
         return True
 
     def read_bytes(self, name: str) -> bytes:
-        """Raises FileNotFoundError when there is no such file."""
+        """The content of the file `name` in this folder. Raises FileNotFoundError when there is none."""
         file = self / name
         if not file.is_file():
             raise FileNotFoundError(str(file))
@@ -136,7 +188,7 @@ class Folder:
             return b"".join(read(stream, min(CHUNK_BYTES, size - start)) for start in range(0, size, CHUNK_BYTES))
 
     def write_bytes(self, name: str, data: bytes) -> None:
-        """Makes any missing folders, and replaces a file of that name."""
+        """Write the file `name` in this folder, making any missing folders and replacing a file of that name."""
         with closing(self._files.create((self / name)._path)) as stream:
             for start in range(0, len(data), CHUNK_BYTES):
                 stream.write(data[start : start + CHUNK_BYTES])
@@ -159,6 +211,13 @@ class Folder:
                             self._jvm.org.apache.hadoop.io.IOUtils.copyBytes(source, stream, 1 << 16, False)
         finally:
             parts.delete()
+
+    def _visible_files(self, entries: Any) -> list[Any]:
+        found = []
+        for entry in entries:
+            if not entry.getPath().getName().startswith(HIDDEN):
+                found += [entry] if entry.isFile() else self._visible_files(self._files.listStatus(entry.getPath()))
+        return found
 
     def _entries(self) -> list[Any]:
         return list(self._files.listStatus(self._path)) if self._files.isDirectory(self._path) else []

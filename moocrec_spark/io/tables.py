@@ -1,4 +1,4 @@
-"""The checked tables that every later stage reads."""
+"""The validated tables that every later stage reads, and their schemas."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -47,20 +47,22 @@ class TableReport:
     dropped: dict[str, int]
     """Each reason for leaving rows out, and how many."""
     facts: list[str]
+    """Short phrases for people, such as the number of courses."""
 
 
 @dataclass(frozen=True)
 class Tables:
-    """The input after filters, opt-outs, the folding of reruns and `as_of`."""
+    """The input after filters, opt-outs, the folding of reruns and `as_of`. `events` has the schema `EVENTS`."""
 
     events: DataFrame
     event_count: int
     clock: Clock
+    """What the `time` of an event is."""
     as_of: float | None = None
     """Unix seconds, when the user set it."""
     courses: list[Course] | None = None
     learners: DataFrame | None = None
-    """At most one row for each learner."""
+    """As `LEARNERS`, with at most one row for each learner."""
     visibility: dict[str, list[str]] = field(default_factory=dict)
     """The courses that each listed company may see."""
     warnings: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Decides whether what was found in the tables may pass, and keeps the record of it."""
+"""Counts the outcomes of each table's rows, stops on unreadable ones, and records how the tables were understood."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -9,18 +9,20 @@ from pyspark.sql import DataFrame, Row, SparkSession
 from moocrec_spark.config.inputs import Input
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import literal
-from moocrec_spark.io.input.delimited import check_suspects
+from moocrec_spark.io.input.delimited import verify_suspects
 from moocrec_spark.io.input.names import Role
 from moocrec_spark.io.input.reader import KEPT, Reader
 from moocrec_spark.io.tables import TableReport
 
-_MAX_DRIVER_ROWS = 5_000_000
+_MAX_DRIVER_ROWS = 5_000_000  # about a gigabyte as Python objects
 _ROW_ADVICE = "To leave such rows out, set input.tolerated_share."
 _RULE_ADVICE = "No such row is tolerated here, since a rule depends on this table."
 
 
 @dataclass
 class Audit:
+    """What one call of `read_tables` has found so far: reports, warnings, rejected rows and cached frames."""
+
     settings: Input
     reports: list[TableReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -30,20 +32,22 @@ class Audit:
     """The table that Spark is working on, for failures that do not name a file."""
 
     def open(self, spark: SparkSession, table: str | DataFrame, role: Role) -> Reader:
+        """A `Reader` of the path or DataFrame, which becomes the table that failures are blamed on."""
         self.reading = table if isinstance(table, str) else f"the {role.name} DataFrame"
         return Reader(spark, table, role, self.settings)
 
     def persist(self, rows: DataFrame) -> DataFrame:
+        """Cache `rows` until `Tables.release`, and return them."""
         # Spark finds a cache by path, and would serve an earlier read of a file that has since changed.
         self.cached.append(rows.unpersist().persist())
         return rows
 
     def count(self, reader: Reader, rows: DataFrame) -> None:
-        """Settle a table that stays in Spark."""
+        """Count the outcomes of `rows`, from `Reader.judge`, in Spark, and `settle` the table."""
         self.settle(reader, rows, rows.groupBy("outcome", "suspect").count().collect())
 
     def collect(self, reader: Reader, rows: DataFrame, limit: int = _MAX_DRIVER_ROWS, advice: str = "") -> list[Row]:
-        """Settle a table that grows with courses, and bring its kept rows to the driver."""
+        """Bring the kept `rows` to the driver, and `settle` the table. More than `limit` are refused, with `advice`."""
         found = rows.coalesce(1).take(limit + 1)
         if len(found) > limit:
             raise InputError(f"{reader.source.name} has more than {limit:,} rows. {advice}".strip())
@@ -51,7 +55,10 @@ class Audit:
         return [row for row in found if row.outcome == KEPT]
 
     def settle(self, reader: Reader, rows: DataFrame, tallies: Iterable[Sequence[int]]) -> None:
-        """Stop on unreadable rows, unless they are tolerated. Each tally is an outcome, `suspect` and a count."""
+        """Add the table's report, or raise `InputError` if it has more unreadable rows than are tolerated.
+
+        `rows` is from `Reader.judge`. Each tally is an outcome's code, the `suspect` flag and a number of rows.
+        """
         counts: Counter[int] = Counter()
         suspects = False
         for outcome, suspect, count in tallies:
@@ -59,7 +66,7 @@ class Audit:
             suspects |= bool(suspect)
         source = reader.source
         if suspects and source.layout:
-            check_suspects(rows.sparkSession, source.files, reader.role, source.layout)
+            verify_suspects(rows.sparkSession, source.files, reader.role, source.layout)
         left_out = {code: count for code, count in sorted(counts.items()) if code != KEPT}
         if faults := {code: count for code, count in left_out.items() if reader.outcomes[code].value}:
             self._weigh_faults(reader, rows, faults, counts.total())
@@ -68,16 +75,21 @@ class Audit:
         self.reports.append(TableReport(reader.role.name, source.name, counts.total(), columns, dropped, []))
 
     def report(self, table: str) -> TableReport:
+        """The report of a table that has been settled, by the name of its role."""
         return next(report for report in self.reports if report.table == table)
 
     def require_rows(self, table: str) -> None:
+        """Refuse a settled table with no rows left."""
         report = self.report(table)
         if report.rows == sum(report.dropped.values()):
             why = "; ".join(f"{count:,} where {reason}" for reason, count in report.dropped.items())
             raise InputError(f"{report.source} has no rows" + (f" left. Dropped: {why}." if why else "."))
 
     def require_overlap(self, what: str, shared: int, sides: dict[str, tuple[int, str]]) -> None:
-        """`sides` has each table's number of distinct ids, and an example."""
+        """Refuse two tables with too few ids in common. `what` names the ids, and `shared` is how many are in both.
+
+        `sides` maps each table's name to its number of distinct ids and an example.
+        """
         if shared < self.settings.min_overlap * min(size for size, _ in sides.values()):
             described = " and ".join(f"{name} has {size:,} (such as {one!r})" for name, (size, one) in sides.items())
             raise InputError(
@@ -86,6 +98,7 @@ class Audit:
             )
 
     def require_shared(self, what: str, sides: dict[str, Collection[str]]) -> None:
+        """`require_overlap` for ids that are on the driver: `sides` maps each of two tables' names to its ids."""
         first, second = map(set, sides.values())
         examples = [min(first - second, default=""), min(second - first, default="")]
         described = {name: (len(ids), one) for (name, ids), one in zip(sides.items(), examples, strict=True)}

@@ -13,34 +13,42 @@ _NO_VALUE = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"]
 
 
 def literal(text: str) -> str:
-    """Written in hex where needed, so that no parser setting can change what a quote or backslash means."""
+    """SQL for a string constant, in hex where needed so that no setting changes what a quote or backslash means."""
     return f"'{text}'" if re.fullmatch(r"[\w .,:/-]*", text) else f"CAST(X'{text.encode().hex()}' AS STRING)"
 
 
 def among(value: str, options: Iterable[str]) -> str:
+    """SQL for whether `value` is exactly one of the options."""
     listed = ", ".join(map(literal, options))
     return f"{value} IN ({listed})" if listed else "false"
 
 
 def matches(cell: str, pattern: str) -> str:
+    """SQL for whether the whole cell matches a Java regular expression."""
     return f"{cell} RLIKE {literal(f'^(?:{pattern})$')}"
 
 
 def replaced(cell: str, pattern: str, replacement: str) -> str:
+    """SQL for the cell with every match of a Java regular expression replaced."""
     return f"regexp_replace({cell}, {literal(pattern)}, {literal(replacement)})"
 
 
 def text(cell: str, nulls: list[str]) -> str:
+    """SQL for the trimmed cell; null when it is empty or one of `nulls`."""
     return f"IF({among(f'trim({cell})', ['', *nulls])}, NULL, trim({cell}))"
 
 
 def has_value(cell: str) -> str:
-    """`NA` can be an id or a region, but in place of a number or a time it only ever means a blank."""
+    """SQL for whether a number, time or flag is filled in. `NA` is a blank there, though it can be an id."""
     return f"NOT {among(f'lower({cell})', _NO_VALUE)}"
 
 
 def number(cell: str, decimal: str | None, usual: str) -> str:
-    """Either decimal mark is read unless one is set. In 1,234 or 1.234, only the `usual` mark is believed."""
+    """SQL for the cell as a double; null when it is not a number.
+
+    `decimal` is the decimal mark, or None to read either. A number such as 1,234, whose mark could also group
+    thousands, is then read only if that mark is the `usual` one.
+    """
     # Most numbers are only digits, and skip the slower patterns.
     digits = f"WHEN {matches(cell, '[0-9]{1,18}')} THEN CAST({cell} AS DOUBLE)"
     if decimal:
@@ -59,12 +67,13 @@ def _number_branch(cell: str, mark: str) -> str:
 
 
 def flag(cell: str) -> str:
+    """SQL for a yes or no as a boolean; null for any other text."""
     lower = f"lower({cell})"
     return f"CASE WHEN {among(lower, _YES)} THEN true WHEN {among(lower, _NO)} THEN false END"
 
 
 def one_of(cell: str, options: list[str]) -> str:
-    """Without regard to case. A blank cell equals the empty string."""
+    """SQL for whether the cell is one of the options, in any case. A blank cell equals the empty string."""
     listed = ", ".join(_lowered(literal(option)) for option in options)
     return _lowered(f"coalesce({cell}, '')") + f" IN ({listed})" if listed else "false"
 
@@ -75,7 +84,7 @@ def _lowered(text: str) -> str:
 
 
 def several(cell: str) -> str:
-    """The sorted distinct values of `a|b`, `['a', 'b']` or a JSON array."""
+    """SQL for the sorted array of the distinct values in `a|b`, `['a', 'b']` or a JSON array."""
     listed = f"IF(startswith({cell}, '['), from_json({cell}, 'array<string>'), NULL)"
     parts = f"transform(coalesce({listed}, split({cell}, '[|]')), part -> trim(part))"
     return f"array_sort(array_distinct(filter({parts}, part -> part != '')))"

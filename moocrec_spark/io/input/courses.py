@@ -16,12 +16,13 @@ from moocrec_spark.io.tables import Course
 
 _TRAITS = ("subject", "level", "language")
 _KNOWN = ("course_id", "title", "description", "active", "prerequisites", "rerun_of", *_TRAITS)
-_MAX_TRAIT_VALUES = 500
+_MAX_TRAIT_VALUES = 500  # a column with more is free text, and would swell the models' inputs
 # Ids and row numbers look like numbers, but their order is never a feature.
 _ID_LABEL = re.compile(r"(?i:(.*[\W_])?id|index|unnamed.*)|.*[a-z](Id|ID)|")
 
 
 def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> tuple[list[Course], Reruns]:
+    """The courses of a path or DataFrame, sorted by id, and the rule that folds each run's id into its course's."""
     settings = audit.settings
     reader = audit.open(spark, table, Role("courses", ("course_id",), settings.courses))
     known = _known_fields(reader)
@@ -56,6 +57,7 @@ def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> t
 
 
 def _known_fields(reader: Reader) -> list[str]:
+    """Add the columns of fixed meaning to the reader, and return their fields' names."""
     reader.allow_only(*_KNOWN)
     reader.id("course_id")
     for name in ("title", "description", "rerun_of", "prerequisites"):
@@ -74,7 +76,7 @@ def _known_fields(reader: Reader) -> list[str]:
 
 
 def _sort_columns(reader: Reader) -> tuple[dict[int, str], dict[int, str], dict[int, str]]:
-    """The traits, the attributes, and the columns whose values will decide; each by place, with its name."""
+    """The traits, the attributes, and the columns whose values will decide. Each maps a column's place to its name."""
     settings = reader.settings.courses
     ignored = {reader.named(name) for name in settings.ignore}
     traits = {reader.named(name): _key(name) for name in settings.traits or []}
@@ -92,6 +94,7 @@ def _key(label: str) -> str:
 
 
 def _is_attribute(reader: Reader, rows: list[dict], place: int) -> bool:
+    """Whether a column is numeric. One that is mostly numbers, with some words, is refused."""
     label = reader.label(place)
     filled = [row for row in rows if row[f"text{place}"] is not None]
     if not filled or _ID_LABEL.fullmatch(label) or reader.source.kinds[place] == "seconds":
@@ -108,7 +111,7 @@ def _is_attribute(reader: Reader, rows: list[dict], place: int) -> bool:
 
 
 def _is_trait(rows: list[dict], place: int) -> bool:
-    """A value says something only when courses share it."""
+    """Whether a text column has few values, each in two courses on average: an unshared value links no courses."""
     values = [value for row in rows for value in row[f"values{place}"] or []]
     return 0 < len(set(values)) <= min(_MAX_TRAIT_VALUES, len(values) / 2)
 
@@ -126,7 +129,7 @@ def _course(row: dict, traits: dict[int, str], attributes: dict[int, str]) -> Co
 
 
 def _fold(runs: list[Course], reruns: Reruns, audit: Audit) -> list[Course]:
-    """A course is active if any run is. It is described by an active run, with blanks filled from the others."""
+    """One course for all its runs. It is active if any run is, and described by an active run, then by the others."""
     groups: dict[str, list[Course]] = defaultdict(list)
     versions: dict[str, set[str]] = defaultdict(set)
     for run in runs:

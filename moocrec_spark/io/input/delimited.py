@@ -7,9 +7,9 @@ from pyspark.sql import types as T
 
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import among, literal, matches
-from moocrec_spark.io.input.files import File
 from moocrec_spark.io.input.layout import Layout, find_layout, wrong_encoding
 from moocrec_spark.io.input.names import Role, plain
+from moocrec_spark.io.storage import File
 
 SPLIT_BYTES = 16 * 2**20
 """Above this size, it pays to scan for line breaks inside quotes, so that several tasks can share a file."""
@@ -24,7 +24,7 @@ _BETWEEN_CELLS = "\x1f"
 
 
 def read_delimited(spark: SparkSession, files: list[File], role: Role) -> tuple[DataFrame, Layout]:
-    """Rows of `raw0`, `raw1`, ... in the order of the returned header, with `file`, `broken` and `suspect`."""
+    """The files' rows, as `Source.rows`, and the first file's layout, whose header orders the cells."""
     groups: dict[Layout, list[File]] = {}
     for file in files:
         groups.setdefault(find_layout(file, role), []).append(file)
@@ -42,7 +42,7 @@ def _read(spark: SparkSession, files: list[File], role: Role, layout: Layout, fi
     own_places = sorted(range(len(layout.header)), key=lambda place: plain(layout.header[place]))
     cells = [f"raw{place}" for _, place in sorted(zip(own_places, places, strict=True))]
     rows = spark.read.csv(
-        [file.uri for file in files],
+        [file.pattern for file in files],
         schema=_schema(layout),
         header=True,
         enforceSchema=True,
@@ -85,13 +85,17 @@ def _has_surplus(layout: Layout) -> str:
 
 
 def _can_split(spark: SparkSession, files: list[File], role: Role, layout: Layout) -> bool:
+    """Whether the files are large, and every line is a whole row, so that several tasks can share each."""
     if role.settings.encoding != "utf-8" or all(file.compressed or file.size < SPLIT_BYTES for file in files):
         return False
     return not layout.quoted or _lines(spark, files).where(f"{_quotes()} % 2 = 1").isEmpty()
 
 
-def check_suspects(spark: SparkSession, files: list[File], role: Role, layout: Layout) -> None:
-    """A cell held U+FFFD or a line break. Both can be meant, so the bytes decide whether a file is damaged."""
+def verify_suspects(spark: SparkSession, files: list[File], role: Role, layout: Layout) -> None:
+    """Refuse files that are in the wrong encoding or have an unclosed quote.
+
+    For tables in which a cell held U+FFFD or a line break. Both can be meant, so this reads the files' bytes again.
+    """
     if role.settings.encoding == "utf-16":
         return
     # `replace` works on bytes and takes out the real U+FFFD; the pattern then sees those that decoding makes.
@@ -108,7 +112,7 @@ def check_suspects(spark: SparkSession, files: list[File], role: Role, layout: L
 
 
 def _lines(spark: SparkSession, files: list[File]) -> DataFrame:
-    return spark.read.text([file.uri for file in files])
+    return spark.read.text([file.pattern for file in files])
 
 
 def _quotes() -> str:

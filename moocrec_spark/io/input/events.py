@@ -1,4 +1,4 @@
-"""Reads the interactions: typed and cached in one pass, checked by one aggregation."""
+"""Reads the interactions: parsed and cached in one pass, and validated by one aggregation."""
 
 from dataclasses import dataclass
 
@@ -14,18 +14,20 @@ from moocrec_spark.io.input.reruns import Reruns, translate
 from moocrec_spark.io.tables import Clock
 
 _FIELDS = ("learner_id", "course_id", "time", "rating", "completed", "completed_at")
-_MAX_PERIODS = 500_000
+_MAX_PERIODS = 500_000  # room in the summary for every 30-day period up to the year 9999, several times over
 
 
 @dataclass(frozen=True)
 class LogRows:
+    """The interactions as read. `events` are the kept rows, as `tables.EVENTS`, and `count` is their number."""
+
     rows: DataFrame
     """Every row, whatever its outcome."""
     events: DataFrame
     count: int
     clock: Clock
     courses: set[str]
-    """Including those whose events were all left out."""
+    """The ids of the courses, including those whose events were all left out."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,13 @@ class Translation:
 
     reruns: Reruns
     lookup: dict[str, str | None] | None
+    """The course of each key, from `side_tables.read_lookup`."""
     removed: DataFrame | None
     """The `learner_id` of those who opted out or were filtered out."""
 
 
 def read_log(spark: SparkSession, table: str | DataFrame, translation: Translation, audit: Audit) -> LogRows:
+    """Read the interactions from a path or DataFrame, with `translation` applied, and report them to `audit`."""
     settings = audit.settings
     role = Role("interactions", ("learner_id", "course_id"), settings.interactions)
     while True:
@@ -68,6 +72,7 @@ def read_log(spark: SparkSession, table: str | DataFrame, translation: Translati
 
 
 def _add_fields(reader: Reader) -> Clock:
+    """Add the log's columns to the reader, and return what orders its events."""
     reader.allow_only("learner_id", "course_id", "timestamp", "position", "rating", "completed")
     reader.id("learner_id")
     reader.id("course_id")
@@ -84,6 +89,7 @@ def _add_fields(reader: Reader) -> Clock:
         before = "" if as_of is None else f" AND {finished} < {as_of}D"
         reader.flag("completed", blank=False, otherwise=f"{finished} >= {times.DAY}{before}")
         cell = reader.cell(completed)
+        # No spelling of yes or no has over 5 characters, and `0` must not be taken for a time.
         reader.field("completed_at", f"IF({cells.has_value(cell)} AND length({cell}) > 5, {finished}, NULL)")
 
     if (timestamp := reader.find("timestamp")) is not None:
@@ -115,7 +121,10 @@ def _seconds(reader: Reader, place: int) -> str:
 
 
 def _ask_date_order(reader: Reader) -> dict[int, str | None]:
-    """Outcomes for dates such as 03/04/2024 while their order is unknown, each with the order that it proves."""
+    """Add rules that catch dates such as 03/04/2024 while the order of day and month is unknown.
+
+    Returns each rule's code with the order that a date of its kind proves, or None if it could be either.
+    """
     if reader.settings.date_order or reader.settings.time_format:
         return {}
     place = reader.require("timestamp")
@@ -127,6 +136,7 @@ def _ask_date_order(reader: Reader) -> dict[int, str | None]:
 
 
 def _date_order(reader: Reader, rows: DataFrame, shown: list[str | None], codes: list[int]) -> str:
+    """The one order that the column's dates prove. Raises `InputError` if they prove neither or both."""
     proved = list(filter(None, shown))
     if len(proved) == 1:
         return proved[0]
@@ -155,7 +165,10 @@ def _judge(reader: Reader, translation: Translation) -> DataFrame:
 
 
 def _summarise(reader: Reader, rows: DataFrame, clock: Clock) -> tuple[list[Row], set[str]]:
-    """Each row counts twice: once under its outcome and period, and once under its course."""
+    """The counts and time ranges of the rows by outcome and period, and the set of course ids.
+
+    `stack` puts each row under both keys, so that one aggregation gives both.
+    """
     settings = reader.settings
     period = f"floor(time / {times.PERIOD})" if clock == "timestamp" else "0L"
     keys = f"outcome, suspect, IF(outcome = {KEPT}, {period}, NULL), NULL, NULL, NULL, NULL, course_id"
@@ -181,7 +194,10 @@ def _summarise(reader: Reader, rows: DataFrame, clock: Clock) -> tuple[list[Row]
 
 
 def _settle_times(kept: list[Row], audit: Audit) -> tuple[Clock, str]:
-    """An event with a blank or stray time still shows that the course was taken, so it stays, at one end of the log."""
+    """The log's clock, and SQL for an event's time, from the `kept` rows of the summary.
+
+    An event with a blank or stray time still shows that the course was taken, so it moves to one end of the log.
+    """
     undated = sum(row.events for row in kept if (row.period or 0) <= 0)
     periods = [times.Period(row.first, row.last, row.events) for row in kept if (row.period or 0) > 0]
     if not periods:

@@ -24,16 +24,16 @@ _CAUSES = {
         "cannot be read with input.time_format. Check it against Spark's datetime patterns."
     ),
     "PatternSyntaxException": "cannot be read with input.rerun_pattern, which is not a Java regular expression.",
-    r"UnsupportedFileSystemException|Class \S+FileSystem not found": (
-        "is on a file system that this Spark has no connector for. Add one with spark.jars.packages."
-    ),
     "AccessControlException|AccessDeniedException|Permission denied": "cannot be read: permission denied.",
     "URISyntaxException|Can not create a Path": "is not a path that Spark understands.",
 }
 
 
 def as_input_error(error: Exception, table: str) -> InputError | None:
-    """None for any other failure, such as a lost executor, which must keep its own traceback."""
+    """The `InputError` that explains a failure of Spark's while it read `table`, a name for the message.
+
+    None when the input is not at fault, as with a lost executor, so that the failure keeps its own traceback.
+    """
     if not isinstance(error, Py4JJavaError | PySparkException):
         return None
     trace = f"{error} {getattr(error, '_stackTrace', None) or getattr(error, 'stackTrace', '')}"

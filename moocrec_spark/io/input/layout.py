@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Literal
 
 from moocrec_spark.core.errors import InputError
-from moocrec_spark.io.input.files import File
 from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.storage import File
 
 Format = Literal["csv", "json", "parquet"]
 _DELIMITERS = ",;\t|"
@@ -19,6 +19,8 @@ _ROWS_TO_SEARCH = 50
 
 @dataclass(frozen=True)
 class Layout:
+    """How a CSV or TSV file is written. `quoted` is whether double quotes enclose cells."""
+
     delimiter: str
     quoted: bool
     line_end: str
@@ -28,6 +30,7 @@ class Layout:
 
 
 def file_format(file: File) -> Format:
+    """The format that the file's first bytes show. Raises `InputError` for known ones that cannot be read."""
     start = file.sample.removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith(b"PAR1"):
         return "parquet"
@@ -39,7 +42,7 @@ def file_format(file: File) -> Format:
 
 
 def find_layout(file: File, role: Role) -> Layout:
-    """The header is the first row that, with some delimiter, has the columns that the table needs."""
+    """The layout of a text file. Its header is the first row that, with some delimiter, has the role's columns."""
     text = _decode(file, role)
     # Splitting at LF alone also reads files that mix LF with CRLF, since cells are trimmed.
     line_end = "\r" if re.match(r"[^\n\r]*\r+[^\n\r]", text) else "\n"
@@ -59,6 +62,7 @@ def find_layout(file: File, role: Role) -> Layout:
 
 
 def wrong_encoding(name: str, role: Role) -> InputError:
+    """The error for a file, called `name`, that is not in its table's encoding."""
     setting = f", or set input.{role.name}.encoding to utf-16 or iso-8859-1" if role.configurable else ""
     return InputError(f"{name} is not {role.settings.encoding.upper()} text. Save it as UTF-8{setting}.")
 

@@ -22,17 +22,23 @@ _NO_EXCLUSIONS = "CAST(NULL AS ARRAY<STRING>) AS excluded"
 
 @dataclass(frozen=True)
 class LearnerRows:
+    """The learners table before it is validated: its reader, and every row with its outcome."""
+
     reader: Reader
     rows: DataFrame
 
     def removed(self) -> DataFrame | None:
-        """Those whom this table opts out or filters out. They leave the log too, or they would still get a list."""
+        """The `learner_id` of those whom this table opts out or filters out; None if it can do neither.
+
+        They leave the log too, or they would still get a list.
+        """
         verdicts = (Verdict.REMOVED, Verdict.FILTERED)
         codes = [code for code, outcome in self.reader.outcomes.items() if outcome.verdict in verdicts]
         return self.rows.where(F.col("outcome").isin(codes)).select("learner_id") if codes else None
 
 
 def open_learners(spark: SparkSession, table: str | DataFrame, audit: Audit) -> LearnerRows:
+    """Plan the reading of a path or DataFrame. Its rows are validated by `verify_learners`, once the log is read."""
     settings = audit.settings
     reader = audit.open(spark, table, Role("learners", ("learner_id",), settings.learners))
     extras = (*settings.learner_categories, *settings.learner_numbers)
@@ -58,8 +64,8 @@ def open_learners(spark: SparkSession, table: str | DataFrame, audit: Audit) -> 
     return LearnerRows(reader, audit.persist(rows))
 
 
-def check_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame | None, audit: Audit) -> DataFrame:
-    """One row for each learner who remains, in the shape of `LEARNERS`."""
+def verify_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame | None, audit: Audit) -> DataFrame:
+    """Validate the table against the log's rows, and return a `LEARNERS` row for each learner not in `removed`."""
     name = table.reader.source.name
     audit.reading = name
     found = _compare(table.rows, log_rows)
@@ -82,7 +88,7 @@ def check_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame |
 
 
 def _compare(rows: DataFrame, log_rows: DataFrame) -> dict:
-    """Everything that the checks need, from one aggregation over both tables' ids."""
+    """The counts and example ids that `verify_learners` needs, from one aggregation over both tables' ids."""
     unusual = f"int(outcome != {KEPT} OR suspect) AS unusual"
     content = f"xxhash64({', '.join(_BLANKS)}) AS content"
     listed = rows.selectExpr("learner_id", "1 AS listed", "0 AS logged", unusual, content)
@@ -104,7 +110,10 @@ def _compare(rows: DataFrame, log_rows: DataFrame) -> dict:
 
 
 def with_exclusions(learners: DataFrame | None, events: DataFrame, exclusions: DataFrame) -> DataFrame:
-    """Fills `excluded`. Being in the exclusions alone does not earn anyone a list."""
+    """`learners` with `excluded` filled from the pairs in `exclusions`, and a row for others in `events` who have any.
+
+    A learner who is only in the exclusions gets no row, and so no list.
+    """
     excluded = exclusions.groupBy("learner_id").agg(F.expr("array_sort(collect_set(course_id)) AS excluded"))
     of_the_log = excluded.join(events, "learner_id", "left_semi").selectExpr(
         "learner_id", *(f"{blank} AS {name}" for name, blank in _BLANKS.items()), "excluded"

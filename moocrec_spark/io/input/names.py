@@ -11,12 +11,12 @@ _ALIASES = {"learner_id": ["user_id"], "course_id": ["item_id"], "timestamp": ["
 
 
 def plain(label: str) -> str:
-    """What `Learner ID`, `learnerId` and `learner_id` have in common."""
+    """The label without case, spaces and punctuation: what `Learner ID`, `learnerId` and `learner_id` share."""
     return re.sub(r"[\W_]+", "", label.casefold())
 
 
 def places_of(names: Sequence[str], labels: Sequence[str]) -> list[int]:
-    """Where the first of the names that is present stands. `value.user_id` also finds a flattened `user_id`."""
+    """The indexes in `labels` of the first name that is there. `value.user_id` also finds a flattened `user_id`."""
     for name in (*names, *(name.rpartition(".")[2] for name in names)):
         if places := [place for place, label in enumerate(labels) if plain(label) == plain(name)]:
             return places
@@ -33,7 +33,7 @@ class Role:
 
     @property
     def configurable(self) -> bool:
-        """The rule tables have fixed column names and no section of their own."""
+        """Whether the table has a section of settings. The rule tables have none."""
         return self.name in ("interactions", "courses", "learners", "lookup")
 
     def locate(self, name: str, labels: Sequence[str]) -> list[int]:
@@ -44,9 +44,11 @@ class Role:
         return places_of([mapped] if mapped else unmapped, labels)
 
     def lacking(self, labels: Sequence[str]) -> list[str]:
+        """The required columns that a header does not have."""
         return [name for name in self.required if not self.locate(name, labels)]
 
     def missing_column(self, source: str, name: str, labels: Sequence[str]) -> InputError:
+        """The error for a table, called `source`, whose header `labels` lacks the column `name`."""
         has = ", ".join(label[:40] for label in labels[:40])
         message = f"{source} has no column {self.settings.columns.get(name, name)!r}. Its columns are: {has}."
         if name in self.required and self.configurable:

@@ -1,4 +1,4 @@
-"""From paths or DataFrames to checked `Tables`."""
+"""From paths or DataFrames to validated `Tables`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.courses import read_courses
 from moocrec_spark.io.input.events import LogRows, Translation, read_log
 from moocrec_spark.io.input.failures import as_input_error
-from moocrec_spark.io.input.learners import check_learners, open_learners, with_exclusions
+from moocrec_spark.io.input.learners import open_learners, verify_learners, with_exclusions
 from moocrec_spark.io.input.reruns import Reruns
 from moocrec_spark.io.tables import Course, Tables
 
@@ -27,7 +27,11 @@ def read_tables(
     courses: str | DataFrame | None = None,
     learners: str | DataFrame | None = None,
 ) -> Tables:
-    """Raises `InputError` for anything that would make the lists wrong. Call `release()` on the result when done."""
+    """Read the three tables, each a path or a DataFrame, and the rule tables that `settings` names.
+
+    Raises `InputError` for anything that would make the lists wrong. The result holds cached frames: call its
+    `release()` when done.
+    """
     audit = Audit(settings)
     try:
         with _small_methods(spark):
@@ -42,7 +46,7 @@ def read_tables(
 
 @contextmanager
 def _small_methods(spark: SparkSession) -> Iterator[None]:
-    """Spark would make one method of the reader's SQL, and a JVM does not usually compile one of over 8,000 bytes."""
+    """Keep Spark's generated methods under 8,000 bytes, above which a JVM does not usually compile them."""
     if spark.conf.get(_METHOD_LIMIT, None) is not None:
         yield
         return
@@ -74,8 +78,8 @@ def _read(
     removed = _union([opt_outs, removed_by_table])
 
     log = read_log(spark, interactions, Translation(reruns, side_tables.read_lookup(spark, audit), removed), audit)
-    known = log.courses if catalogue is None else _check_catalogue(catalogue, log, audit)
-    people = check_learners(learner_rows, log.rows, removed, audit) if learner_rows else None
+    known = log.courses if catalogue is None else _verify_catalogue(catalogue, log, audit)
+    people = verify_learners(learner_rows, log.rows, removed, audit) if learner_rows else None
 
     def everyone() -> DataFrame:
         ids = log.rows.select("learner_id")
@@ -111,8 +115,8 @@ def _read(
     )
 
 
-def _check_catalogue(catalogue: list[Course], log: LogRows, audit: Audit) -> set[str]:
-    """Returns every course id that either table has."""
+def _verify_catalogue(catalogue: list[Course], log: LogRows, audit: Audit) -> set[str]:
+    """Compare the courses table with the log, and return every course id that either has."""
     listed = {course.id for course in catalogue}
     source = audit.report("courses").source
     audit.require_shared("course ids", {source: listed, "the log": log.courses})

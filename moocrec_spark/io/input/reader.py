@@ -1,4 +1,4 @@
-"""Types a table's columns and gives each row its outcome: kept, left out on purpose, or unreadable."""
+"""Parses a table's columns and gives each row its outcome: kept, left out on purpose, or unreadable."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -15,7 +15,11 @@ KEPT = 0
 
 
 class Verdict(IntEnum):
-    """In order of precedence: nothing of an opted-out learner is written out, and filtered rows need not parse."""
+    """Why a row is not kept. The lowest that applies wins.
+
+    So nothing of an opted-out learner (REMOVED) is written out as a fault, and a FILTERED row need not parse. MALFORMED
+    is a row of the wrong shape, UNREADABLE a cell that does not parse, and LATE an event after `as_of`.
+    """
 
     REMOVED = 1
     MALFORMED = 2
@@ -26,6 +30,8 @@ class Verdict(IntEnum):
 
 @dataclass(frozen=True)
 class Outcome:
+    """A rule: rows that meet the SQL `condition` get the `verdict`. `reason` and `advice` are for messages."""
+
     verdict: Verdict
     condition: str
     reason: str
@@ -35,7 +41,11 @@ class Outcome:
 
 
 class Reader:
-    """Collects the fields and rules of one table, then applies them all in one pass."""
+    """Collects the fields and rules of one table as SQL, then applies them all in one pass.
+
+    A column is known by its place, which is its index in the header. In the SQL, `raw3` is the text at place 3, `cell3`
+    is that text trimmed or null, and a field is a named value parsed from cells.
+    """
 
     def __init__(self, spark: SparkSession, table: str | DataFrame, role: Role, settings: Input) -> None:
         self.role, self.settings = role, settings
@@ -43,6 +53,7 @@ class Reader:
         self.tolerant = role.configurable
         """Whether unreadable rows may be left out. They may not where that would break a rule."""
         self.meanings: dict[int, str] = {}
+        """What each used column was taken for, by place."""
         self.outcomes: dict[int, Outcome] = {}
         self._fields: dict[str, str] = {}
         self._used: set[int] = set()
@@ -53,51 +64,61 @@ class Reader:
         self._add_filters()
 
     def find(self, name: str) -> int | None:
+        """The place of the column that moocrec calls `name`, or None if the table has none."""
         places = self.role.locate(name, self.source.labels)
         if len(places) > 1:
             raise InputError(f"{self.source.name} has {len(places)} columns named {self.label(places[0])!r}.")
         return places[0] if places else None
 
     def require(self, name: str) -> int:
+        """As `find`, but a missing column is an `InputError`."""
         place = self.find(name)
         if place is None:
             raise self.role.missing_column(self.source.name, name, self.source.labels)
         return place
 
     def named(self, name: str) -> int:
-        """A column that a setting names, by the table's own name for it or else by moocrec's."""
+        """The place of a column that a setting names, by the table's own name for it or else by moocrec's."""
         places = places_of([name], self.source.labels)
         return places[0] if len(places) == 1 else self.require(name)
 
     def label(self, place: int) -> str:
+        """The table's own name for a column."""
         return self.source.labels[place]
 
     def allow_only(self, *names: str) -> None:
-        """A misspelt key would otherwise leave its column out without a word."""
+        """Refuse settings that map any column but these: a misspelt key would silently leave its column out."""
         for key in ("columns", "true_values"):
             if unknown := sorted(set(getattr(self.role.settings, key)) - set(names)):
                 raise InputError(f"input.{self.role.name}.{key}.{unknown[0]} is not one of: {', '.join(names)}.")
 
     def cell(self, place: int, meaning: str | None = None) -> str:
-        """SQL for a column's text: trimmed, and null when blank."""
+        """SQL for a column's text: trimmed, and null when blank. `meaning` is what the report says it was taken for."""
         self._used.add(place)
         if meaning:
             self.meanings[place] = meaning
         return f"cell{place}"
 
     def field(self, name: str, value: str) -> None:
+        """Add a column `name`, computed by the SQL `value`, to `typed`."""
         self._fields[name] = value
 
     def rule(self, outcome: Outcome) -> int:
+        """Add a rule, and return the code that its rows will have in `outcome`."""
         code = len(self.outcomes) + 1
         self.outcomes[code] = outcome
         return code
 
     def refuse(self, place: int, condition: str, fault: str, advice: str = "") -> int:
+        """Add a rule that a cell is unreadable where the SQL `condition` holds, and return its code.
+
+        `fault` completes the phrase "column 'x' ...".
+        """
         reason = f"column {self.label(place)!r} {fault}"
         return self.rule(Outcome(Verdict.UNREADABLE, condition, reason, f"coalesce(raw{place}, '')", advice))
 
     def id(self, name: str) -> None:
+        """Add the required column `name` as a field of ids, which must not be blank."""
         place = self.require(name)
         cell = self.cell(place, name)
         self.field(name, cell)
@@ -107,6 +128,7 @@ class Reader:
             self.refuse(place, f"contains({cell}, 'E')", "is a floating-point number that has lost digits", advice)
 
     def as_number(self, place: int) -> str:
+        """SQL for a column's number; null when it is not one."""
         cell = self.cell(place)
         if self.source.kinds[place] != "text":
             return f"IF(endswith({cell}, 'Infinity'), NULL, try_cast({cell} AS DOUBLE))"
@@ -114,12 +136,15 @@ class Reader:
         return cells.number(cell, self.settings.decimal, usual="," if semicolons else ".")
 
     def number(self, field: str, place: int, meaning: str) -> None:
+        """Add a column as a numeric field, in which other text is unreadable."""
         self.field(field, self.as_number(place))
         unread = f"{field} IS NULL AND {cells.has_value(self.cell(place, meaning))}"
         self.refuse(place, unread, "is not a number", "A number such as 1,234 needs input.decimal.")
 
     def flag(self, name: str, blank: bool, otherwise: str = "NULL") -> None:
-        """A yes or no column that the table has. `otherwise` is SQL for any further spellings."""
+        """Add the yes or no column `name` as a field. `blank` is an empty cell's value, and `otherwise` SQL for the
+        rest.
+        """
         place = self.require(name)
         cell = self.cell(place, name)
         if name in self.role.settings.true_values:
@@ -130,13 +155,17 @@ class Reader:
         self.refuse(place, f"{name} IS NULL", "is neither yes nor no", advice)
 
     def typed(self) -> DataFrame:
-        """The fields beside the cells they came from, ready for joins and then for `judge`."""
+        """The source's rows with the cells and the fields added, ready for joins and then for `judge`."""
         texts = [f"{cells.text(f'raw{place}', self.settings.nulls)} AS cell{place}" for place in sorted(self._used)]
         fields = [f"{value} AS {name}" for name, value in self._fields.items()]
         return self.source.rows.selectExpr("*", *texts).selectExpr("*", *fields)
 
     def judge(self, typed: DataFrame, *columns: str) -> DataFrame:
-        """The columns, with `outcome` (`KEPT` or a key of `outcomes`), `suspect`, and `fault` where there is one."""
+        """Apply the rules to the `typed` rows, and select the SQL `columns` with three more.
+
+        `outcome` is `KEPT` or a key of `outcomes`. `suspect` is the source's. `fault` is null unless the row is
+        unreadable, and then has its `file`, the offending `value`, and the used columns as JSON in `row`.
+        """
         limit = self.settings.max_cell_length
         for place in sorted(self._used):
             too_long = f"octet_length(raw{place}) > {limit} AND length(raw{place}) > {limit}"

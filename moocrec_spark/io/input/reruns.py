@@ -12,7 +12,11 @@ from moocrec_spark.io.input.cells import literal
 
 
 class Reruns:
-    """The pattern applies first. Then `rerun_of` is followed to the course that is not a rerun itself."""
+    """Maps the id of a run to the id of its course.
+
+    The first group of `pattern` applies first. Then the (run, original) pairs of `rerun_of` are followed to the course
+    that is not a rerun itself.
+    """
 
     def __init__(self, pattern: str | None, rerun_of: Iterable[tuple[str, str]] = ()) -> None:
         self._pattern = pattern
@@ -28,11 +32,12 @@ class Reruns:
         return bool(self._originals)
 
     def fold(self, course_id: str) -> str:
+        """The id of the course that this is a run of."""
         stem = self._stem(course_id)
         return self._originals.get(stem, stem)
 
     def fold_column(self, rows: DataFrame) -> DataFrame:
-        """Folds `course_id`."""
+        """The rows with `fold` applied to their `course_id`."""
         if self._pattern:
             stem = f"regexp_extract(course_id, {literal(self._pattern)}, 1)"
             rows = rows.withColumn("course_id", F.expr(f"coalesce(nullif({stem}, ''), course_id)"))
@@ -57,7 +62,7 @@ def _original(run: str, parents: dict[str, str]) -> str:
 
 
 def translate(rows: DataFrame, ids: Mapping[str, str | None]) -> DataFrame:
-    """Adds `translated`, the entry for each `course_id`, and `listed`, which is null where there is no entry."""
+    """The rows with `translated`, the entry of `ids` for each `course_id`, and `listed`, null where it has none."""
     # As one JSON value, the table reaches the JVM in one call and without starting a Python worker.
     entries = F.explode(F.from_json(F.lit(json.dumps(ids)), "map<string, string>")).alias("listed", "translated")
     table = rows.sparkSession.range(1, numPartitions=1).select(entries)

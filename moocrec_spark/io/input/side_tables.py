@@ -21,7 +21,7 @@ def _open(spark: SparkSession, path: str, role: Role, audit: Audit) -> tuple[Rea
 
 
 def read_lookup(spark: SparkSession, audit: Audit) -> dict[str, str | None] | None:
-    """The course of each key; None for a key whose row is left out."""
+    """The course of each key of the lookup table, with None for a key whose row is left out. None without a table."""
     settings = audit.settings.lookup
     if settings.path is None:
         if settings.columns:
@@ -40,12 +40,14 @@ def read_lookup(spark: SparkSession, audit: Audit) -> dict[str, str | None] | No
 
 
 def read_opt_outs(spark: SparkSession, path: str, audit: Audit) -> DataFrame:
+    """The table's `learner_id` column."""
     reader, rows = _open(spark, path, Role("opt_outs", ("learner_id",), Table()), audit)
     audit.count(reader, audit.persist(rows))
     return rows.select("learner_id")
 
 
 def read_exclusions(spark: SparkSession, path: str, reruns: Reruns, courses: set[str], audit: Audit) -> DataFrame:
+    """The table's `learner_id` and `course_id`, with reruns folded. Its courses must overlap with `courses`."""
     reader, rows = _open(spark, path, Role("exclusions", ("learner_id", "course_id"), Table()), audit)
     audit.count(reader, audit.persist(rows))
     exclusions = reruns.fold_column(rows).select("learner_id", "course_id")
@@ -57,6 +59,7 @@ def read_exclusions(spark: SparkSession, path: str, reruns: Reruns, courses: set
 def read_visibility(
     spark: SparkSession, path: str, reruns: Reruns, courses: set[str], learners: DataFrame, audit: Audit
 ) -> dict[str, list[str]]:
+    """The sorted ids of the courses that each company may see. It must overlap with `courses` and with `learners`."""
     reader, rows = _open(spark, path, Role("visibility", ("company", "course_id"), Table()), audit)
     visible: dict[str, set[str]] = defaultdict(set)
     for row in audit.collect(reader, rows):

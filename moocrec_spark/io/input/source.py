@@ -10,18 +10,21 @@ from pyspark.sql import types as T
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import literal, replaced
 from moocrec_spark.io.input.delimited import UNPARSED, read_delimited
-from moocrec_spark.io.input.files import File, find_files
+from moocrec_spark.io.input.files import find_files
 from moocrec_spark.io.input.layout import Layout, file_format
 from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.storage import File
 
 Kind = Literal["text", "integer", "fraction", "seconds"]
 
 
 @dataclass(frozen=True)
 class Source:
+    """A table as rows of text. `name` is for messages, and `labels` are the table's own names of its columns."""
+
     name: str
     rows: DataFrame
-    """`raw0`, `raw1`, ...; `file`; `broken`, the text of a malformed row; `suspect`, for `check_suspects`."""
+    """`raw0`, `raw1`, ...; `file`; `broken`, the text of a malformed row; `suspect`, for `verify_suspects`."""
     labels: list[str]
     kinds: list[Kind]
     """What each column was before it became text."""
@@ -31,6 +34,7 @@ class Source:
 
 
 def open_source(spark: SparkSession, table: str | DataFrame, role: Role) -> Source:
+    """Open a path or a DataFrame. `role` gives a text file's encoding, and the columns by which its header is found."""
     if isinstance(table, DataFrame):
         return _from_typed(f"the {role.name} DataFrame", table, [])
     files = find_files(spark, table)
@@ -44,7 +48,7 @@ def open_source(spark: SparkSession, table: str | DataFrame, role: Role) -> Sour
         labels = [label.strip() for label in layout.header]
         return Source(table, rows, labels, ["text"] * len(labels), files, layout)
     # Given the folder itself, Spark also finds the columns that are in its subfolders' names.
-    uris = [table] if any("=" in file.name.removeprefix(table) for file in files) else [file.uri for file in files]
+    uris = [table] if any("=" in file.name.removeprefix(table) for file in files) else [file.pattern for file in files]
     if "parquet" in formats:
         return _from_typed(table, spark.read.parquet(*uris, mergeSchema=len(files) > 1), files)
     lines = spark.read.json(uris, primitivesAsString=True, columnNameOfCorruptRecord=UNPARSED)
@@ -73,7 +77,7 @@ def _from_typed(name: str, frame: DataFrame, files: list[File]) -> Source:
 
 
 def _leaves(label: str, value: str, data_type: T.DataType) -> Iterator[tuple[str, str, Kind]]:
-    """Each column as text that loses nothing. Nested fields get dotted names."""
+    """The label, SQL for the text, and kind of each plain column in `value`. Nested fields get dotted labels."""
     text = f"CAST({value} AS STRING)"
     if isinstance(data_type, T.StructType):
         for each in data_type.fields:

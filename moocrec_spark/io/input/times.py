@@ -7,7 +7,7 @@ from moocrec_spark.config.inputs import Input
 from moocrec_spark.io.input.cells import literal, matches, replaced
 from moocrec_spark.io.tables import DAY
 
-PERIOD = 30 * DAY
+PERIOD = 30 * DAY  # events are counted in stretches of this length, which is under the least stray_gap_days
 
 _ISO = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?"
 _YEAR_FIRST = r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
@@ -63,13 +63,14 @@ def _as_iso(cell: str, settings: Input) -> str:
 
 
 def _half_day_shift(cell: str) -> str:
+    """SQL for the seconds to add to a 12-hour clock that was read as a 24-hour one."""
     after_midnight, after_noon = matches(cell, r".*[ T]12:.*[Aa][Mm]"), matches(cell, r".*[ T](0?\d|1[01]):.*[Pp][Mm]")
     return f"CASE WHEN {after_midnight} THEN -43200 WHEN {after_noon} THEN 43200 ELSE 0 END"
 
 
 @dataclass(frozen=True, order=True)
 class Period:
-    """The events of one stretch of time."""
+    """The first and last time, in Unix seconds, and the number of events of one `PERIOD`."""
 
     first: float
     last: float
@@ -77,7 +78,10 @@ class Period:
 
 
 def believable(periods: list[Period], gap_days: int) -> list[Period]:
-    """Leaves out a last few events after a long silence, or a minority after one of ten years."""
+    """The periods in order, without those whose dates are too far in the future to be real.
+
+    Those are the last 1% of events after a silence of `gap_days`, or any minority after one of ten years.
+    """
     periods = sorted(periods)
     total = later = sum(period.events for period in periods)
     for place, period in enumerate(periods[:-1]):
@@ -89,4 +93,5 @@ def believable(periods: list[Period], gap_days: int) -> list[Period]:
 
 
 def day_of(time: float) -> str:
+    """The UTC date of a Unix time, as 2024-03-04."""
     return (date(1970, 1, 1) + timedelta(seconds=time)).isoformat()
