@@ -24,7 +24,7 @@ class Profiles(Section):
     """Learners' profiles and their clusters."""
 
     forgetting: bool = True
-    """Weigh courses by the forgetting curve (Eq 1)."""
+    """Weigh courses by the forgetting curve (Cluster-CF Eq 1)."""
     variance: float = Field(default=0.86, gt=0, le=1)
     """The share of variance that the principal components keep."""
     clusters: NonNegativeInt = Field(default=0, le=256)
@@ -36,7 +36,7 @@ class Profiles(Section):
 
 
 class Neighbours(Section):
-    """Cluster-CF."""
+    """Cluster-CF: collaborative filtering over each learner's nearest neighbours."""
 
     count: PositiveInt = 100
     """How many neighbours each learner has."""
@@ -45,27 +45,34 @@ class Neighbours(Section):
     per_course: NonNegativeInt = 1500
     """How many of a course's learners in each cluster are compared; 0 compares them all."""
     similarity: Literal["whole", "shared"] = "whole"
-    """Cosines over `whole` histories, or over what both learners have in common (`shared`, Eq 5 to 7)."""
+    """Take cosines over `whole` histories, or only over what both learners have (`shared`, Cluster-CF Eq 5 to 7)."""
     rating_weight: NonNegativeFloat = 1.0
-    """Alpha in Eq 8."""
+    """The weight of similarity in courses and ratings: alpha in Cluster-CF Eq 8."""
     attribute_weight: NonNegativeFloat = 0.0
-    """Beta in Eq 8."""
+    """The weight of similarity in course attributes: beta in Cluster-CF Eq 8."""
     capability_weight: NonNegativeFloat = 0.0
-    """Lambda in Eq 8."""
+    """The weight of similarity in capabilities: lambda in Cluster-CF Eq 8."""
     recency: NonNegativeFloat = 0.7
-    """The seeker's course n steps back counts (n + 1) to the power of minus this. Above 0, neighbours don't forget."""
+    """How strongly the search favours a learner's latest courses.
+
+    One that is n steps back is weighted by (n + 1) to the power of minus this. Above 0, the forgetting curve is not
+    applied to the neighbours' courses.
+    """
     threshold: float = Field(default=0.0, ge=0, lt=1)
     """A neighbour's similarity must be above this."""
     must_offer_new: bool = True
     """Skip learners who have taken nothing that this one has not."""
     rank_by: Literal["votes", "rating"] = "votes"
-    """Rank by the neighbours' summed similarity, or by the predicted rating (Eq 9) where the log has ratings."""
+    """Rank by the neighbours' summed similarity, or, given ratings, by the predicted rating (Cluster-CF Eq 9)."""
     vote_power: PositiveFloat = 2.0
     """A vote is the similarity to this power."""
     rating_baseline: Literal["bias", "mean"] = "bias"
-    """Eq 9 starts from the learner + course `bias`, with recent ratings weighted up, or from the learner's `mean`."""
+    """What a predicted rating starts from.
+
+    Either the learner + course `bias`, with recent ratings weighted up, or the learner's `mean`, as in Cluster-CF Eq 9.
+    """
     rating_shrinkage: NonNegativeFloat = 30.0
-    """Added to Eq 9's denominator, so that a few neighbours move a rating only a little."""
+    """Added to the denominator of Cluster-CF Eq 9, so that a few neighbours move a rating only a little."""
 
     @property
     def weights(self) -> tuple[float, float, float]:
@@ -79,7 +86,7 @@ class Neighbours(Section):
 
 
 class Network(Section):
-    """SODNN."""
+    """SODNN: the neural network that predicts the next course from the sequence so far."""
 
     per_cluster: Literal["head", "network", "nothing"] = "head"
     """What each cluster has to itself: a small `head` on a shared network, a whole `network`, or `nothing`."""
@@ -88,7 +95,10 @@ class Network(Section):
     pools: list[Literal["mean", "sequential", "last", "previous", "sitting"]] = Field(
         default=["mean", "sequential", "last", "previous", "sitting"], min_length=1
     )
-    """How a history's embeddings are summed up. `sitting` is the mean of the courses taken within hours of the last."""
+    """The poolings that turn a history's embeddings into vectors.
+
+    `sequential` is SODNN Eq 5 and 6, and `sitting` is a mean of the courses taken within three hours of the last.
+    """
     window: PositiveInt = 50
     """How many of the latest courses the network sees."""
     width: PositiveInt = 64
@@ -98,7 +108,7 @@ class Network(Section):
     hidden: list[PositiveInt] = Field(default=[128], min_length=1)
     """The sizes of the ReLU layers."""
     normalise: bool = True
-    """Scale each summed-up history to the same length."""
+    """Scale each pooled vector to the same length."""
     tied: bool = True
     """Add a linear path beside the ReLU layers, and share the embeddings with the output layer."""
     content: bool = True
@@ -110,7 +120,7 @@ class Network(Section):
     lookahead: PositiveInt = 5
     """An example's labels are this many of the next courses."""
     lookahead_decay: float = Field(default=0.4, gt=0, le=1)
-    """Each later label counts this much of the one before."""
+    """Each later label's weight, as a fraction of the one before."""
     recent_days: NonNegativeFloat = 120
     """Recent examples count up to five times as much as old ones, with this half-life; 0 counts all alike."""
     dropout: float = Field(default=0.4, ge=0, lt=1)
@@ -122,7 +132,7 @@ class Network(Section):
     learning_rate: PositiveFloat = 0.01
     """AdamW's highest rate."""
     one_cycle: bool = True
-    """Warm the rate up and then lower it to zero, rather than keep it constant."""
+    """Warm the learning rate up and then lower it to zero, rather than keep it constant."""
     weight_decay: NonNegativeFloat = 0.45
     """AdamW's weight decay at 50,000 examples. It is scaled up for fewer and down for more."""
     bpr_epochs: NonNegativeInt = 0
@@ -130,7 +140,7 @@ class Network(Section):
     negatives: NonNegativeInt = 1024
     """On a catalogue of over three times this size, a step's softmax samples this many courses; 0 never samples."""
     checkpoint_seconds: NonNegativeFloat = 300
-    """How often training hands its state to the driver, to go on from there if an executor is lost."""
+    """Seconds between checkpoints on the driver, from which training resumes if an executor is lost."""
 
 
 class Blend(Section):

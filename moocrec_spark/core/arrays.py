@@ -9,15 +9,21 @@ from scipy import sparse
 
 Sparse: TypeAlias = sparse.csr_array
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""A CSR matrix as the (indptr, indices, data) arrays that a Numba kernel can take."""
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every index of each range in turn, as (which range, index)."""
+    """Concatenate the ranges `starts[i]` to `starts[i] + lengths[i]`, without a Python loop.
+
+    Returns two arrays of shape (lengths.sum(),): the range `i` that each element came from, and the element. For starts
+    [5, 0] and lengths [2, 1], they are [0, 0, 1] and [5, 6, 0].
+    """
     owner = np.repeat(np.arange(len(lengths)), lengths)
     return owner, np.arange(len(owner)) + (starts - np.cumsum(lengths) + lengths)[owner]
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:
+    """CSR row offsets, (rows + 1,), from row lengths: [2, 1] gives [0, 2, 3]."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
@@ -27,37 +33,38 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def parts(matrix: Sparse) -> Parts:
-    """A matrix's arrays, always of the same types, so that each kernel is compiled once."""
+    """A CSR matrix's arrays with fixed dtypes, so that Numba compiles each kernel only once."""
     types = ((matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, np.float32))
     starts, indices, values = (np.require(array, kind, ["C", "W"]) for array, kind in types)
     return starts, indices, values
 
 
 def with_values(matrix: Sparse, values: np.ndarray) -> Sparse:
+    """A matrix with the same stored cells as `matrix`, holding `values`, (stored cells,), as float32."""
     return Sparse((values.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def from_columns(columns: np.ndarray, values: np.ndarray, width: int) -> Sparse:
-    """A matrix from the columns and values of each row's cells, with -1 for no cell."""
+    """A (rows, width) matrix from each row's `columns` and `values`, both (rows, k). A column of -1 is skipped."""
     found = columns >= 0
     starts = offsets(found.sum(axis=1)).astype(np.int32)
     return Sparse((values[found], columns[found], starts), shape=(len(found), width))
 
 
 def cell_rows(matrix: Sparse) -> np.ndarray:
-    """The row of each stored cell."""
+    """The row index of each stored cell, (stored cells,)."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
 def unit_rows(matrix: Sparse, norm: int) -> Sparse:
-    """Rows scaled to a sum (norm 1) or a length (norm 2) of one."""
+    """Scale each row to an L1 (`norm` 1) or L2 (`norm` 2) norm of one. Rows of zeros stay zero."""
     rows = cell_rows(matrix)
     sizes = np.bincount(rows, np.abs(matrix.data) ** norm, matrix.shape[0]) ** (1 / norm)
     return with_values(matrix, ratio(matrix.data, sizes[rows]))
 
 
 def strongest(matrix: Sparse, count: int) -> Sparse:
-    """Only the largest values of each row."""
+    """A matrix of the same shape that keeps only the `count` largest stored values of each row."""
     lengths, kept = np.diff(matrix.indptr), np.ones(matrix.nnz, bool)
     for row in np.flatnonzero(lengths > count):
         start, end = matrix.indptr[row : row + 2]
@@ -69,12 +76,12 @@ def strongest(matrix: Sparse, count: int) -> Sparse:
 
 
 def lookup(values: pa.Array, vocabulary: pa.Array) -> np.ndarray:
-    """Each text's place in the vocabulary, or -1."""
+    """The index of each string in `vocabulary`, (values,), or -1 where it is null or absent."""
     return pc.index_in(values, value_set=vocabulary).fill_null(-1).to_numpy().astype(np.int32)
 
 
 def indicator(cells: pa.Array | list[list[str]], vocabulary: pa.Array | list[str]) -> Sparse:
-    """A 1 for each word of the vocabulary that a cell holds. A cell is a text, a list of texts or null."""
+    """Multi-hot encode `cells` as a (cells, vocabulary) matrix. A cell is a string, a list of strings or null."""
     cells = pa.array(cells, pa.list_(pa.string())) if isinstance(cells, list) else cells
     vocabulary = pa.array(vocabulary, pa.string()) if isinstance(vocabulary, list) else vocabulary
     if pa.types.is_list(cells.type):
@@ -88,13 +95,13 @@ def indicator(cells: pa.Array | list[list[str]], vocabulary: pa.Array | list[str
 
 
 def padded(array: np.ndarray, rows: int, fill: np.ndarray | float = 0) -> np.ndarray:
-    """The array with rows added for courses that appeared after it was made."""
+    """Extend `array` to `rows` rows with `fill`, as for courses that appeared after a model was trained."""
     extra = np.broadcast_to(fill, (rows - len(array), *array.shape[1:]))
     return np.concatenate([array, extra.astype(array.dtype)])
 
 
 def uniform(keys: np.ndarray, salt: int) -> np.ndarray:
-    """A repeatable number in [0, 1) for each 64-bit key (the SplitMix64 finaliser)."""
+    """Hash each 64-bit key to a float in [0, 1) with the SplitMix64 finaliser. Each `salt` gives a fresh draw."""
     mixed = keys.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)

@@ -1,4 +1,4 @@
-"""Each learner's measures of a list, and intervals from sums that partitions can add up."""
+"""Ranking metrics for each learner, and confidence intervals from sums that Spark partitions can add up."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,13 +9,16 @@ import numpy as np
 from moocrec_spark.core.arrays import ratio
 
 Z_95 = 1.959964
+"""The normal quantile for a two-sided 95% interval."""
 RANKING_MEASURES = ("precision", "recall", "ndcg", "hit_rate", "map")
 
 
 def ranking_measures(hits: np.ndarray, wanted: np.ndarray, k: int) -> dict[str, np.ndarray]:
-    """`hits` is learners by rank, and `wanted` is each learner's number of held-out courses.
+    """Each of `RANKING_MEASURES` at `k`, as an array of shape (learners,).
 
-    Precision (Eq 10) divides by k even for a shorter list, so that recommending less cannot raise it.
+    `hits`, (learners, ranks), says whether each listed course was held out, and `wanted`, (learners,), counts each
+    learner's held-out courses. Precision (Cluster-CF Eq 10) divides by k even for a shorter list, so that recommending
+    less cannot raise it.
     """
     hits = hits[:, :k]
     ranks, possible, found = np.arange(1, hits.shape[1] + 1), np.minimum(wanted, k), hits.sum(axis=1)
@@ -30,12 +33,12 @@ def ranking_measures(hits: np.ndarray, wanted: np.ndarray, k: int) -> dict[str, 
 
 
 def f1(precision: float, recall: float) -> float:
-    """Eq 12, from the mean precision and the mean recall."""
+    """F1 (Cluster-CF Eq 12), from the mean precision and the mean recall."""
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
 
 class Estimate(NamedTuple):
-    """A value and its 95% interval, which is None when there is one learner."""
+    """A value and its 95% confidence interval. The bounds are None with fewer than two learners."""
 
     value: float
     low: float | None = None
@@ -44,15 +47,19 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Moments:
-    """The count, sums and cross-products of some learners' named measures."""
+    """Sufficient statistics for the means and covariances of named measures. `+` merges two groups of learners."""
 
     names: tuple[str, ...]
     count: int
+    """The number of learners."""
     sums: np.ndarray
+    """(names,)"""
     products: np.ndarray
+    """(names, names): the sum over learners of each product of two measures."""
 
     @staticmethod
     def of(measures: dict[str, np.ndarray], rows: np.ndarray | slice = slice(None)) -> "Moments":
+        """Summarise the chosen `rows` of some measures, each of shape (learners,)."""
         values = np.stack([column[rows] for column in measures.values()], axis=1).astype(float)
         return Moments(tuple(measures), len(values), values.sum(axis=0), values.T @ values)
 
@@ -63,7 +70,10 @@ class Moments:
         return float(self.sums[self.names.index(name)] / self.count)
 
     def estimate(self, *names: str, function: Callable[..., float] = float) -> Estimate:
-        """A smooth function of the measures' means, with learners as the independent units (the delta method)."""
+        """`function` of the named measures' means, with a 95% interval by the delta method.
+
+        Learners are the independent units. `function` must be smooth: its gradient is taken by finite differences.
+        """
         columns = [self.names.index(name) for name in names]
         means = self.sums[columns] / self.count
         value = float(function(*means))
@@ -75,5 +85,5 @@ class Moments:
         return Estimate(value, value - margin, value + margin)
 
     def difference(self, name: str, other: str) -> Estimate:
-        """Paired: both measures are of the same learners."""
+        """The mean of `name` minus the mean of `other`, with a paired interval."""
         return self.estimate(name, other, function=lambda first, second: first - second)

@@ -1,4 +1,4 @@
-"""The values of a block of scores at some picked courses, without making anything dense."""
+"""Read a score matrix at a few picked courses for each learner, without making it dense."""
 
 import numpy as np
 from numba import njit
@@ -8,19 +8,23 @@ from moocrec_spark.core.arrays import Parts, Sparse, parts
 
 
 def values_at(values: np.ndarray | Sparse, picks: np.ndarray) -> np.ndarray:
-    """Each row's values in the picked columns."""
+    """The (learners, k) entries of `values`, (learners, courses), at the columns in `picks`, (learners, k)."""
     if isinstance(values, np.ndarray):
         return np.take_along_axis(values, picks, axis=1)
     return product_at(sparse.eye_array(len(picks), dtype=np.float32, format="csr"), values, picks)
 
 
 def product_at(left: Sparse, right: Sparse, picks: np.ndarray) -> np.ndarray:
-    """`values_at` of the product of two matrices."""
+    """`values_at(left @ right, picks)` without forming the product.
+
+    `left` is (learners, n) and `right` is (n, courses). `picks` and the result are (learners, k).
+    """
     return _product_at(parts(left), parts(right), right.shape[1], np.require(picks, np.int32, ["C", "W"]))
 
 
 @njit(cache=True, nogil=True)
 def _product_at(left: Parts, right: Parts, width: int, picks: np.ndarray) -> np.ndarray:
+    """Accumulate one row of the product at a time. Only picked columns are read, so only they are zeroed."""
     found, sums = np.empty(picks.shape, np.float32), np.zeros(width, np.float32)
     starts, columns, values = right
     for row in range(len(picks)):

@@ -9,7 +9,10 @@ logger = logging.getLogger("moocrec")
 
 
 class Stages:
-    """Logs each stage as it starts and ends, and adds up its seconds."""
+    """Times the stages of a run: `with stages("Reading"): ...` logs the start and the end.
+
+    `seconds` holds the total for each name, and `last` the duration of the stage that ended most recently.
+    """
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}

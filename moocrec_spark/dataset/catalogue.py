@@ -20,15 +20,22 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
+    """The courses of a run. A course's number, which indexes every (courses,) array, is its position in `courses`.
+
+    A trait is a categorical column, such as subject or level. An attribute is a numeric one, such as hours.
+    """
+
     courses: list[Course]
 
     @staticmethod
     def build(
         table: list[Course] | None, logged: Iterable[str], seed: int, known: Sequence[Course] = ()
     ) -> "Catalogue":
-        """A model's `known` courses keep their numbers; the others follow in the order of a hash of their ids.
+        """Number the courses in the courses `table`, those `logged` in the interactions and those `known` to a model.
 
-        With a table, only its active courses may be recommended. Without one, the model's keep their state.
+        The model's courses keep their numbers, so that its arrays still line up; the rest follow in the order of a hash
+        of their ids. With a table, only its active courses may be recommended. Without one, the model's courses stay as
+        active as they were, and every other logged course is active.
         """
         by_id = {course.id: course if table is None else replace(course, active=False) for course in known}
         by_id |= {course.id: course for course in table or []}
@@ -50,11 +57,12 @@ class Catalogue:
 
     @cached_property
     def names(self) -> list[str]:
-        """What to call each course in a sentence."""
+        """Each course's display name: its title, or its id if it has none."""
         return [course.title or course.id for course in self.courses]
 
     @cached_property
     def active(self) -> np.ndarray:
+        """(courses,): whether each course may be recommended."""
         return np.array([course.active for course in self.courses], bool)
 
     @cached_property
@@ -62,7 +70,7 @@ class Catalogue:
         return sorted({name for course in self.courses for name in course.attributes})
 
     def attributes(self, names: list[str]) -> np.ndarray:
-        """Courses by attributes, NaN where blank."""
+        """The named numeric attributes, (courses, names), with NaN for a blank or an unknown name."""
         values = np.full((len(self), len(names)), np.nan)
         for place, name in enumerate(names):
             values[:, place] = self._attribute_columns.get(name, np.nan)
@@ -76,13 +84,14 @@ class Catalogue:
         }
 
     def trait(self, name: str) -> tuple[list[str], Sparse]:
-        """One trait's values, and which courses have each."""
+        """The distinct values of one trait, commonest first, and their multi-hot matrix, (courses, values)."""
         cells = [course.traits.get(name, []) for course in self.courses]
         values = vocabulary(cells)
         return values, indicator(cells, values)
 
     @cached_property
     def trait_terms(self) -> list[list[str]]:
+        """Each course's traits as strings such as "level: beginner"."""
         return [
             [f"{name}: {value}" for name, values in course.traits.items() for value in values]
             for course in self.courses
@@ -97,6 +106,7 @@ class Catalogue:
 
 
 def words(text: str) -> list[str]:
+    """Split a title into case-folded words, or into character bigrams for scripts that use no spaces."""
     text = unicodedata.normalize("NFKC", text).casefold()
     pairs = [run[i : i + 2] for run in _UNSPACED.findall(text) for i in range(max(1, len(run) - 1))]
     # Split on what is not a letter, mark or digit: `\w` would break words at the vowel signs of Indic scripts.
@@ -105,7 +115,7 @@ def words(text: str) -> list[str]:
 
 
 def vocabulary(cells: Iterable[Iterable[str]], min_count: int = 1, limit: int | None = None) -> list[str]:
-    """The terms that enough cells hold, the commonest first."""
+    """Up to `limit` terms that occur in at least `min_count` of the cells, commonest first."""
     counts = Counter(term for cell in cells for term in set(cell))
     return sorted((term for term, n in counts.items() if n >= min_count), key=lambda term: (-counts[term], term))[
         :limit

@@ -1,4 +1,4 @@
-"""Events to one row per learner, with an ordered history."""
+"""Turn the log of events into one Spark row for each learner, with their history in order."""
 
 import math
 
@@ -12,7 +12,11 @@ EVENTS_PER_PARTITION = 1_000_000
 
 
 def enrolments(events: DataFrame, seed: int) -> DataFrame:
-    """One row for each learner and course: the first time, the latest rating, and a hash that breaks ties in time."""
+    """Merge repeated events into one row for each learner and course.
+
+    The row has the first `time`, the latest `rating`, `completed` (false only if an event says so and none says
+    otherwise), and `tie`, a seeded hash that orders a learner's simultaneous enrolments.
+    """
     rated = F.when(F.col("rating").isNotNull(), F.struct("time", "rating"))
     return (
         events.groupBy("learner_id", "course_id")
@@ -26,9 +30,10 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
 
 
 def build_histories(tables: Tables, seed: int) -> DataFrame:
-    """Everyone in either table, with their `history` and a `key` that stands in for the id wherever order matters.
+    """One row for each learner in the events or the learners table, with the learners table's columns.
 
-    Partitions and their order depend only on the data and the number of cores, which makes runs repeat.
+    `history` is an array of (time, tie, course_id, rating, completed), oldest first, and `key` is as in `keyed`. The
+    partitions and their order depend only on the data and the number of cores, which makes runs repeatable.
     """
     spark = tables.events.sparkSession
     cores = spark.sparkContext.defaultParallelism
@@ -48,6 +53,7 @@ def build_histories(tables: Tables, seed: int) -> DataFrame:
 
 
 def keyed(learners: DataFrame, seed: int) -> DataFrame:
+    """Add `key`, a seeded hash of the id, sort each partition by it, and replace null arrays with empty ones."""
     # Spark takes many times longer to hand Arrow a column of null arrays than one of empty arrays.
     arrays = [field for field in learners.schema if isinstance(field.dataType, ArrayType)]
     columns = {field.name: F.coalesce(field.name, F.array()) for field in arrays}

@@ -1,4 +1,4 @@
-"""Learners as arrays: what every kernel takes, and the thin Arrow UDFs that feed it."""
+"""Learners' histories as NumPy arrays, which every kernel takes, and the Arrow UDFs that run kernels on Spark."""
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,20 +20,28 @@ _PER_EVENT = ("course", "time", "rating", "completed")
 
 @dataclass(frozen=True)
 class Histories:
-    """Some learners. Learner i's events are starts[i] to starts[i + 1], oldest first."""
+    """A block of learners and their enrolments ("events"), laid out like a CSR matrix.
+
+    Learner i's events are `starts[i]:starts[i + 1]` of each (events,) array, oldest first, with one for each course.
+    """
 
     people: pa.Table
-    """Every column but the history."""
+    """One row for each learner, with every column of the Spark table except `history`."""
     catalogue_size: int
     starts: np.ndarray
+    """(learners + 1,)"""
     course: np.ndarray
+    """(events,): the course's number in the catalogue."""
     time: np.ndarray
+    """(events,): seconds since 1970 if the log has timestamps; otherwise it only gives the order."""
     rating: np.ndarray
-    """NaN where there is none."""
+    """(events,): NaN where there is none."""
     completed: np.ndarray
+    """(events,): True unless the log says otherwise."""
 
     @staticmethod
     def from_arrow(batch: pa.RecordBatch, course_ids: pa.Array) -> "Histories":
+        """Convert a batch of `build_histories` rows. A course's number is its index in `course_ids`."""
         history = batch.column("history")
         events = history.flatten()
         course = lookup(events.field("course_id"), course_ids)
@@ -51,7 +59,7 @@ class Histories:
 
     @staticmethod
     def concat(parts: Sequence["Histories"]) -> "Histories":
-        """All the parts' learners, in the order of their keys."""
+        """Join one or more blocks, and sort the learners by `key` so that the blocks' order does not matter."""
         columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_EVENT}
         whole = replace(
             parts[0],
@@ -65,49 +73,55 @@ class Histories:
         return len(self.starts) - 1
 
     def column(self, name: str) -> pa.Array:
+        """One column of `people`, (learners,)."""
         return self.people.column(name).combine_chunks()
 
     @cached_property
     def key(self) -> np.ndarray:
+        """(learners,): a seeded 64-bit hash of each learner's id."""
         return self.column("key").to_numpy()
 
     @cached_property
     def lengths(self) -> np.ndarray:
+        """(learners,): how many courses each has taken."""
         return np.diff(self.starts)
 
     @cached_property
     def row(self) -> np.ndarray:
-        """Each event's learner."""
+        """(events,): the index of each event's learner."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @cached_property
     def position(self) -> np.ndarray:
-        """How many of the learner's courses came before each event."""
+        """(events,): how many of the learner's courses came before each event."""
         return np.arange(len(self.course)) - self.starts[self.row]
 
     @cached_property
     def steps_back(self) -> np.ndarray:
-        """How many of the learner's courses came after each event."""
+        """(events,): how many of the learner's courses came after each event; 0 for the latest."""
         return self.lengths[self.row] - 1 - self.position
 
     def matrix(self, values: np.ndarray | None = None) -> Sparse:
-        """Learners by courses, with a value (by default 1) for each event."""
+        """The sparse (learners, courses) matrix of `values`, (events,), or of ones."""
         data = np.ones(len(self.course), np.float32) if values is None else values.astype(np.float32)
         # Copied, because SciPy may sort a matrix's indices in place.
         return Sparse((data, self.course.copy(), self.starts.astype(np.int32)), shape=(len(self), self.catalogue_size))
 
     def take(self, rows: np.ndarray) -> "Histories":
+        """The learners at these indices, in this order."""
         return self._select(self.people.take(rows), self.starts[rows], self.lengths[rows])
 
     def first(self, counts: np.ndarray | int) -> "Histories":
-        """Each learner's earliest courses."""
+        """The same learners with only their earliest `counts` courses: one number, or one for each learner."""
         return self._select(self.people, self.starts[:-1], np.minimum(self.lengths, counts))
 
     def latest(self, counts: np.ndarray | int) -> "Histories":
+        """The same learners with only their latest `counts` courses: one number, or one for each learner."""
         lengths = np.minimum(self.lengths, counts)
         return self._select(self.people, self.starts[1:] - lengths, lengths)
 
     def blocks(self, size: int) -> Iterator["Histories"]:
+        """Split into consecutive blocks of at most `size` learners."""
         for start in range(0, len(self), size):
             yield self.take(np.arange(start, min(start + size, len(self))))
 
@@ -124,7 +138,10 @@ def map_histories(
     schema: str,
     barrier: bool = False,
 ) -> DataFrame:
-    """Run a kernel over each partition's learners. The kernel, with all that it holds, is broadcast once."""
+    """Run `kernel` once on each partition of `histories`, and return its batches as a DataFrame with this `schema`.
+
+    The kernel is broadcast once, with everything that it refers to. With `barrier`, all the tasks run at once.
+    """
     shared = histories.sparkSession.sparkContext.broadcast(cloudpickle.dumps((course_ids, kernel)))
 
     def udf(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -140,7 +157,10 @@ def gather(
     kernel: Callable[[Iterator[Histories]], Iterable[Result]],
     barrier: bool = False,
 ) -> list[Result]:
-    """Bring a kernel's results to the driver. Their size must not grow with the log."""
+    """Like `map_histories`, but collect the Python objects that `kernel` yields.
+
+    They all come to the driver, so their size must not grow with the log.
+    """
 
     def pack(batches: Iterator[Histories]) -> Iterator[pa.RecordBatch]:
         for result in kernel(batches):

@@ -1,4 +1,4 @@
-"""Measures every scorer's lists against the truth in one pass. Only sums come back to the driver."""
+"""Measure every scorer's lists against the held-out courses in one pass. Only sums come back to the driver."""
 
 import time
 from collections.abc import Iterator
@@ -27,13 +27,14 @@ HISTORY_LENGTHS = {
     "5-19 courses": (5, 19),
     "20+ courses": (20, np.inf),
 }
+"""Segments of learners, by the fewest and the most courses in their history."""
 PAIRED = "paired"
-"""In place of a scorer's name: every scorer's main measures side by side, for paired intervals."""
+"""A pseudo-scorer that holds every scorer's main measures side by side, for paired intervals."""
 
 
 @dataclass
 class Sums:
-    """Anything that can be added up, by key."""
+    """Running totals by key. A value is anything that supports `+`: a number, an array or `Moments`."""
 
     values: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
@@ -42,6 +43,7 @@ class Sums:
 
     @staticmethod
     def total(parts: list["Sums"]) -> "Sums":
+        """Add up the partitions' sums."""
         return reduce(Sums._merged, parts, Sums())
 
     def _merged(self, other: "Sums") -> "Sums":
@@ -52,14 +54,18 @@ class Sums:
 
 @dataclass(frozen=True)
 class Truth:
-    """Learners by held-out courses, padded. A course that training never heard of is -2, and cannot be hit."""
+    """The held-out courses of a block of learners."""
 
     courses: np.ndarray
+    """(learners, most held out). Padding and unknown courses are -2, which no pick equals, not even the -1 for none."""
     ratings: np.ndarray
+    """(learners, most held out): NaN where there is none."""
     wanted: np.ndarray
+    """(learners,): how many courses are held out, unknown ones included."""
 
     @staticmethod
     def of(learners: Histories, ids: pa.Array) -> "Truth":
+        """Read the learners' `truth` column. A course's number is its index in `ids`."""
         column = learners.column("truth")
         held, wanted = column.flatten(), column.value_lengths().to_numpy()
         cells = np.arange(wanted.max()) < wanted[:, None]
@@ -69,10 +75,11 @@ class Truth:
         return Truth(courses, ratings, wanted)
 
     def hits(self, picks: np.ndarray) -> np.ndarray:
+        """Whether each of `picks` was held out. Both are (learners, k)."""
         return (picks[:, :, None] == self.courses[:, None, :]).any(axis=2)
 
     def rating_measures(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
-        """Each learner's sums, given a prediction for each cell of `courses`."""
+        """Each learner's counts and summed errors, (learners,), given ratings `predicted` in the shape of `courses`."""
         errors = np.where(self.courses >= 0, predicted - self.ratings, np.nan)
         return {
             "rated": (~np.isnan(self.ratings)).sum(axis=1),
@@ -84,21 +91,30 @@ class Truth:
 
 @dataclass(frozen=True)
 class Measurer:
+    """The kernel that scores a partition's learners and yields one `Sums`.
+
+    Its keys are ("seconds", scorer) for the time spent, ("exposure", scorer, k) for the number of lists that each
+    course is in, and ("moments", scorer, segment) for the measures.
+    """
+
     scorers: dict[str, Scorer]
     eligibility: Eligibility
     clusters: Clusters
     memory: Memory
     surprise: np.ndarray
-    """Each course's -log2 of the share of learners who took it."""
+    """(courses,): -log2 of the share of learners who took each course."""
     course_vectors: np.ndarray
+    """(courses, width): unit vectors, for diversity."""
     lengths: list[int]
+    """The list lengths k at which to measure."""
     top: int
+    """The length at which scorers are compared in pairs."""
 
     def __call__(self, batches: Iterator[Histories]) -> Iterator[Sums]:
         sums = Sums()
-        for learners in batches:
-            for block in learners.blocks(block_size(learners.catalogue_size)):
-                self._measure(block, sums)
+        for batch in batches:
+            for learners in batch.blocks(block_size(batch.catalogue_size)):
+                self._measure(learners, sums)
         yield sums
 
     def _measure(self, learners: Histories, sums: Sums) -> None:
@@ -125,7 +141,10 @@ class Measurer:
                 sums.add(("moments", name, segment), Moments.of(measures, rows))
 
     def list_measures(self, picks: np.ndarray) -> dict[str, np.ndarray]:
-        """Novelty is the mean surprise, and diversity is one minus the mean cosine of the pairs in a list."""
+        """Novelty and diversity, each (learners,), of the lists in `picks`, (learners, k).
+
+        Novelty is the mean surprise, and diversity is one minus the mean cosine of the pairs in a list.
+        """
         listed = picks >= 0
         size, vectors = listed.sum(axis=1), self.course_vectors[picks] * listed[:, :, None]
         pairs = size * (size - 1)
@@ -136,6 +155,7 @@ class Measurer:
         }
 
     def _segments(self, learners: Histories) -> Iterator[tuple[str, np.ndarray]]:
+        """The name and the mask, (learners,), of each segment that has any of these learners."""
         lengths, cluster = learners.lengths, self.clusters.assign(shares(learners, self.memory))
         segments = {ALL: lengths >= 0}
         segments |= {name: (low <= lengths) & (lengths <= high) for name, (low, high) in HISTORY_LENGTHS.items()}

@@ -1,4 +1,4 @@
-"""The Cluster-CF paper's study of alpha and the number of neighbours against MAE, from one search for each learner."""
+"""The Cluster-CF paper's sensitivity study: rating error against alpha and the number of neighbours."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -22,13 +22,16 @@ LIST_LENGTHS = (5, 10, 15, 20, 25, 30)
 
 
 def alpha_study(comparison: Comparison) -> list[dict[str, Any]]:
-    """With the paper's settings; beta and lambda share what alpha leaves. Empty for a log with no ratings."""
+    """One row for each alpha, number of neighbours and rating metric, with its estimate. Empty without ratings.
+
+    The other settings are the paper's, and beta and lambda are each (1 - alpha) / 2.
+    """
     log = comparison.log
     if log.summary.ratings is None:
         return []
     _, config = resolve(f"cluster-cf-paper:neighbours.count={max(COUNTS)}", comparison.config)
-    model = ClusterCF.build(log, comparison.training.profiles(config), config)
-    sums = comparison.total(partial(_errors, model, log.catalogue.ids))
+    cf = ClusterCF.build(log, comparison.training.profiles(config), config)
+    sums = comparison.total(partial(_errors, cf, log.catalogue.ids))
     return [
         {"alpha": alpha, "neighbours": count, "metric": metric, **estimate._asdict()}
         for (alpha, count), moments in sorted(sums.values.items())
@@ -36,14 +39,15 @@ def alpha_study(comparison: Comparison) -> list[dict[str, Any]]:
     ]
 
 
-def _errors(model: ClusterCF, ids: pa.Array, batches: Iterator[Histories]) -> Iterator[Sums]:
-    assert model.rating_model
+def _errors(cf: ClusterCF, ids: pa.Array, batches: Iterator[Histories]) -> Iterator[Sums]:
+    """Sum the rating errors by (alpha, neighbours). One search for each learner serves every combination."""
+    assert cf.rating_model
     sums, weights = Sums(), [(alpha, (1 - alpha) / 2, (1 - alpha) / 2) for alpha in ALPHAS]
-    for learners in batches:
-        for block in learners.blocks(block_size(len(ids))):
-            truth, (neighbours, similarities) = Truth.of(block, ids), model.neighbours(block, weights)
+    for batch in batches:
+        for learners in batch.blocks(block_size(len(ids))):
+            truth, (neighbours, similarities) = Truth.of(learners, ids), cf.neighbours(learners, weights)
             for (mix, alpha), count in product(enumerate(ALPHAS), COUNTS):
-                nearest = model.as_matrix(neighbours[mix, :, :count], similarities[mix, :, :count])
-                predicted = model.rating_model.predict(block, nearest, truth.courses.clip(min=0))
+                nearest = cf.as_matrix(neighbours[mix, :, :count], similarities[mix, :, :count])
+                predicted = cf.rating_model.predict(learners, nearest, truth.courses.clip(min=0))
                 sums.add((alpha, count), Moments.of(truth.rating_measures(predicted)))
     yield sums

@@ -1,4 +1,4 @@
-"""Scales for the SVG macros. Positions are percentages, so a chart fits any width and its text keeps its size."""
+"""Chart geometry for the SVG macros. Positions are percentages, so a chart fits any width without scaling its text."""
 
 import math
 from collections.abc import Sequence
@@ -12,15 +12,20 @@ from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.report.words import interval
 
 MOST_STEPS = 6
+"""A linear axis is divided into about this many intervals at most."""
 
 
 @dataclass(frozen=True)
 class Axis:
+    """How to draw an axis."""
+
     label: str
     style: str = ",g"
-    """The format of a tick."""
+    """The format specification for tick labels."""
     zero: bool = False
+    """Include zero."""
     whole: bool = False
+    """Put ticks only on integers."""
     log: bool = False
 
     def ticks(self, values: np.ndarray) -> list[float]:
@@ -36,6 +41,8 @@ class Axis:
 
 
 class Scale:
+    """Maps data values to positions from 0 to 100 along an axis. `ticks` holds (position, label) pairs."""
+
     def __init__(self, axis: Axis, values: np.ndarray, downwards: bool = False) -> None:
         ticks = axis.ticks(values)
         self.label, self._warp = axis.label, np.log10 if axis.log else np.asarray
@@ -47,6 +54,8 @@ class Scale:
 
 
 class Series(NamedTuple):
+    """Points to draw. `colour` is an index into the page's palette."""
+
     name: str
     x: ArrayLike
     y: ArrayLike
@@ -56,7 +65,7 @@ class Series(NamedTuple):
 
 
 class Chart:
-    """Series on shared scales. A point with a missing value is left out, and a chart with no points is false."""
+    """Series on shared axes. A point with a missing value is left out, and a chart with no points is falsy."""
 
     def __init__(self, title: str, x: Axis, y: Axis, series: Sequence[Series]) -> None:
         self.title = title
@@ -86,7 +95,7 @@ class Row(NamedTuple):
 
 
 class Bars:
-    """Labelled rows of bars from zero, with their intervals, on one scale."""
+    """A horizontal bar chart: labelled rows of bars with their confidence intervals, on one scale from zero."""
 
     def __init__(self, rows: Sequence[Row], style: str = ".3f") -> None:
         self.rows, self._style = rows, style
@@ -96,9 +105,11 @@ class Bars:
         return bool(self.rows)
 
     def place(self, value: float) -> str:
+        """A value's position as a CSS percentage."""
         return f"{100 * max(value, 0) / (self._longest or 1):.1f}%"
 
     def figure(self, bar: Bar) -> str:
+        """A bar's value as text."""
         return format(bar.estimate.value, self._style)
 
     def interval(self, bar: Bar) -> str:
@@ -106,9 +117,11 @@ class Bars:
 
 
 def plain_bars(values: dict[str, float], style: str) -> Bars:
+    """A bar chart of labelled values with no intervals, printed in the format `style`."""
     return Bars([Row(label, "", [Bar(Estimate(value))]) for label, value in values.items()], style)
 
 
 def _round_up(value: float, digits: tuple[int, ...]) -> float:
+    """The smallest of `digits` times the value's power of ten that is at least `value`."""
     unit = 10.0 ** math.floor(math.log10(value))
     return next(unit * digit for digit in digits if unit * digit >= value * (1 - 1e-9))

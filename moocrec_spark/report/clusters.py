@@ -13,16 +13,18 @@ from moocrec_spark.models.profiles.preferences import shares
 from moocrec_spark.report.words import capital, percent, plain
 
 MOST_LEARNERS = 20_000
+"""Clusters are described from at most this many learners, and about `MOST_ENROLMENTS` enrolments."""
 MOST_ENROLMENTS = 200_000
 NOTABLE = 0.4
-"""How many standard deviations from everyone's mean a cluster must lie for that to set it apart."""
+"""A feature sets a cluster apart if its mean is at least this many standard deviations from the overall mean."""
 LEAST_EXCESS = 0.1
-"""A trait must also have this much more of the cluster's weight, or rare traits would name every cluster."""
+"""A trait's share must also exceed its overall share by this much, or rare traits would name every cluster."""
 MARKS, NAMING_MARKS, TYPICAL_COURSES = 3, 2, 4
+"""How many marks a card shows, how many of those go into its name, and how many courses it lists."""
 
 
 class Mark(NamedTuple):
-    """Something that sets a cluster apart."""
+    """A trait or attribute that sets a cluster apart, with its formatted mean `here` and `overall`."""
 
     strength: float
     name: str
@@ -32,6 +34,8 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Card:
+    """What the report shows of one cluster. `share` and `learners` count only learners with a history."""
+
     number: int
     name: str
     share: float
@@ -39,11 +43,15 @@ class Card:
     median_courses: float
     marks: list[Mark]
     courses: list[tuple[str, float]]
-    """Each with the share of the cluster's learners who took it."""
+    """Typical courses' names, each with the share of the cluster's learners who took it."""
 
 
 class Population:
-    """The start of the log's sample, which is in the order of a hash and so a fair sample itself."""
+    """The learners from whom clusters are described, with their history `weights` and their `cluster`.
+
+    They are the first learners of the log's sample that have a history. The sample is in hash order, so they are a
+    random sample too.
+    """
 
     def __init__(self, log: Log, profiles: ProfileModel, forgetting: bool) -> None:
         self.log, self.profiles, self.memory = log, profiles, Memory(log.summary, forgetting)
@@ -58,11 +66,12 @@ class Population:
         return len(self.learners) < self.total
 
     def scaled(self, members: np.ndarray) -> int:
-        """How many of all learners these stand for. An estimate keeps only the digits that mean something."""
+        """How many learners in the whole log the mask `members` stands for, to two significant digits if estimated."""
         return round(float(f"{members.mean() * self.total:.2g}")) if self.is_sample else int(members.sum())
 
 
 def cluster_cards(population: Population) -> list[Card]:
+    """A card for each cluster that has members in `population`."""
     features, catalogue, learners = population.profiles.features, population.log.catalogue, population.learners
     traits = _Spread((population.weights @ features.capabilities(catalogue)).toarray())
     attributes = _Spread(population.weights @ features.attributes(catalogue))
@@ -71,7 +80,7 @@ def cluster_cards(population: Population) -> list[Card]:
     for number in np.unique(population.cluster[population.cluster < len(population.profiles.centres)]).tolist():
         members = population.cluster == number
         took = np.bincount(learners.course[members[learners.row]], minlength=len(catalogue)) / members.sum()
-        # Typical is taken more here than by everyone; among equals, as with one cluster, it is the most taken.
+        # Typical courses are the most over-represented here. Ties, as with a single cluster, go to the most taken.
         typical = [course for course in np.lexsort((-took, everyone_took - took))[:TYPICAL_COURSES] if took[course]]
         courses = [(catalogue.names[course], float(took[course])) for course in sorted(typical, key=lambda c: -took[c])]
         # Traits come first, since "Finance" says more than "more videos".
@@ -94,14 +103,14 @@ def cluster_cards(population: Population) -> list[Card]:
 
 
 class _Spread:
-    """Learners by features, with each feature's mean and deviation."""
+    """A (learners, features) matrix, with each feature's mean and standard deviation."""
 
     def __init__(self, values: np.ndarray) -> None:
         self.values, self.mean, deviation = values, values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
         self.deviation = np.where(deviation > 1e-6 * np.abs(self.mean), deviation, 0)
 
     def notable(self, members: np.ndarray, names: list[str]) -> list[tuple[str, float, float, float]]:
-        """The name, the distance in deviations, the members' mean and everyone's, where they lie far apart."""
+        """(name, z-score, members' mean, overall mean) for each feature on which the members stand out."""
         here = self.values[members].mean(axis=0, dtype=float)
         distance = ratio(here - self.mean, self.deviation)
         return [(names[i], distance[i], here[i], self.mean[i]) for i in np.flatnonzero(np.abs(distance) >= NOTABLE)]
@@ -123,14 +132,14 @@ def _attribute_marks(attributes: _Spread, members: np.ndarray, names: list[str])
 
 
 def _trait_name(term: str) -> str:
-    """A subject or level in words speaks for itself; a code, or a value such as "yes", needs its column's name."""
+    """A label for a term: "subject: Finance" gives "Finance", but "certified: yes" gives "certified yes"."""
     trait, _, value = term.partition(": ")
     in_words = any(character.isalpha() for character in value)
     return value if trait in ("subject", "level") and in_words else f"{plain(trait)} {value}"
 
 
 def _attribute_name(column: str, above: bool) -> str:
-    """A plural reads as a count: "more videos", but "higher difficulty"."""
+    """A label for an attribute. A plural is taken for a count: "more videos", but "higher difficulty"."""
     plural = column.endswith("s") and not column.endswith("ss")
     more, less = ("more", "fewer") if plural else ("higher", "lower")
     return f"{more if above else less} {plain(column)}"

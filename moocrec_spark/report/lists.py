@@ -1,4 +1,4 @@
-"""What the lists look like: how far they concentrate, their reasons, and similar courses."""
+"""The report's view of the lists: how concentrated they are, their reasons, and examples of similar courses."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,12 +15,16 @@ SIMILAR_SHOWN = 4
 
 @dataclass(frozen=True)
 class Concentration:
+    """How much of the recommendations goes to the top few courses, beside the same for enrolments."""
+
     exposure: np.ndarray
-    """How many lists each course is in."""
+    """(courses,): how many lists each course is in."""
     enrolments: np.ndarray
+    """(courses,)"""
 
     @property
     def recommended(self) -> int:
+        """How many courses are in at least one list."""
         return int(np.count_nonzero(self.exposure))
 
     @property
@@ -29,7 +33,7 @@ class Concentration:
 
     @property
     def leading_shares(self) -> tuple[float, float]:
-        """The share that the leading courses have of the recommendations, and of the enrolments."""
+        """The top `leading` courses' share of the recommendations, and the same for enrolments."""
         return _cumulative(self.exposure)[self.leading - 1], _cumulative(self.enrolments)[self.leading - 1]
 
     @property
@@ -44,6 +48,7 @@ class Concentration:
 
 
 def reason_shares(counts: dict[str, int], wording: dict[str, str]) -> Bars:
+    """A bar for each reason's share of the recommendations, given the `counts` and `wording` of each kind."""
     shares: dict[str, float] = {}
     for kind, count in sorted(counts.items(), key=lambda item: -item[1]):
         if count:
@@ -53,6 +58,7 @@ def reason_shares(counts: dict[str, int], wording: dict[str, str]) -> Bars:
 
 
 def similar_courses(rows: list[dict[str, Any]], catalogue: Catalogue) -> list[tuple[str, list[tuple[str, float]]]]:
+    """Group rows of the similar courses table as (course name, [(similar course's name, similarity), ...])."""
     names = {course.id: name for course, name in zip(catalogue.courses, catalogue.names, strict=True)}
     nearest: dict[str, list[tuple[str, float]]] = {}
     for row in sorted(rows, key=lambda row: (names[row["course_id"]], row["rank"])):
@@ -61,4 +67,5 @@ def similar_courses(rows: list[dict[str, Any]], catalogue: Catalogue) -> list[tu
 
 
 def _cumulative(counts: np.ndarray) -> np.ndarray:
+    """Element n is the share of the total that the n + 1 largest counts make up."""
     return np.sort(counts)[::-1].cumsum() / max(counts.sum(), 1)

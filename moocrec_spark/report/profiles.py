@@ -1,4 +1,4 @@
-"""Charts of how the clusters came about: the map, the elbow, the loadings and the forgetting curve."""
+"""Charts that explain the clusters: a map of learners, the elbow, PCA's loadings and the forgetting curve."""
 
 import numpy as np
 
@@ -13,6 +13,7 @@ CURVE_POINTS = 60
 
 
 def learner_map(population: Population, cards: list[Card]) -> Chart | None:
+    """A scatter plot of learners on the first two principal components, by cluster. None with fewer components."""
     components, features = population.profiles.components, population.profiles.features
     if len(components.names) < 2:
         return None
@@ -26,6 +27,7 @@ def learner_map(population: Population, cards: list[Card]) -> Chart | None:
 
 
 def elbow(profiles: ProfileModel) -> Chart | None:
+    """KMeans' cost against the number of clusters. None if the elbow did not choose that number."""
     costs, chosen = np.array(profiles.elbow), len(profiles.centres)
     if len(costs) < 2 or not costs[0]:
         return None
@@ -36,11 +38,13 @@ def elbow(profiles: ProfileModel) -> Chart | None:
 
 
 def loadings(profiles: ProfileModel) -> list[tuple[str, list[float]]]:
+    """Each PCA input's name, with its loading on each component."""
     names = map(plain, profiles.features.pca_input_names)
     return list(zip(names, profiles.components.loadings.tolist(), strict=True))
 
 
 def forgetting_curve(population: Population) -> Chart | None:
+    """Cluster-CF Eq 1 beside the ages of the log's enrolments. None if nothing is forgotten."""
     learners, memory, summary = population.learners, population.memory, population.log.summary
     if summary.clock == "none" or not memory.forgetting:
         return None

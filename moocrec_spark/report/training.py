@@ -11,7 +11,11 @@ EPOCH = Axis("Epoch", whole=True)
 
 
 def loss_curves(losses: list[Loss]) -> list[Chart]:
-    """BPR's loss is on another scale, and several networks would hide one another's validation curves."""
+    """Charts of the loss in each epoch.
+
+    BPR gets its own chart, as its loss is on another scale. With several networks, so do training, validation and the
+    finish, whose curves would otherwise hide one another.
+    """
     networks = sorted({loss.network for loss in losses})
 
     def curve(name: str, colour: int, network: int, phase: str, part: str = "training") -> Series:
@@ -42,7 +46,7 @@ def loss_curves(losses: list[Loss]) -> list[Chart]:
 
 
 def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested settings by their `section.key` names."""
+    """Flatten nested settings to a dict with `section.key` keys."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
@@ -50,7 +54,10 @@ def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def trial_charts(trials: list[dict[str, Any]], settings: dict[str, Any], top: int) -> list[Chart]:
-    """The trials in order, and then against each setting that they varied."""
+    """NDCG@`top` of the tuning trials in order, and then against each setting that they varied.
+
+    The first trial is the present `settings`, and each trial holds its `changes` to them.
+    """
     ndcg, changes = [trial["ndcg"] for trial in trials], [flattened(trial["changes"]) for trial in trials]
     best, present = int(np.argmax(ndcg)), flattened(settings)
 
@@ -71,6 +78,7 @@ def trial_charts(trials: list[dict[str, Any]], settings: dict[str, Any], top: in
 
 
 def alpha_charts(study: list[dict[str, Any]]) -> list[Chart]:
+    """MAE against the number of neighbours and against alpha, from the rows of `alpha_study`."""
     rows = [row for row in study if row["metric"] == "mae"]
 
     def chart(title: str, across: str, each: str, name: str) -> Chart:

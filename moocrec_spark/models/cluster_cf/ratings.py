@@ -1,4 +1,4 @@
-"""Predicted ratings: a baseline, moved by how far the neighbours' ratings were from theirs (Eq 9)."""
+"""Predicted ratings: a baseline plus the neighbours' similarity-weighted mean residual (Cluster-CF Eq 9)."""
 
 from dataclasses import dataclass, replace
 
@@ -16,47 +16,55 @@ LEARNER_PRIOR = 3
 
 @dataclass(frozen=True)
 class Baseline:
-    """The overall mean + a learner's bias + a course's bias. With no prior or course bias, it is the learner's mean."""
+    """Predicts the overall mean + a learner's bias + a course's bias."""
 
     scale: Ratings
     course_bias: np.ndarray
+    """(courses,)"""
     learner_prior: float
+    """A learner's bias is shrunk as if they had this many more ratings with no bias."""
     decay: float = 1.0
-    """Each step back multiplies a rating's say in the learner's bias by this."""
+    """In a learner's bias, a rating n steps back has a weight of this to the power n."""
 
     @staticmethod
     def bias(scale: Ratings, counts: Counts) -> "Baseline":
+        """The usual shrunk learner and course biases."""
         excess = counts.rating_sum - scale.mean * counts.ratings
         return Baseline(scale, (excess / (counts.ratings + COURSE_PRIOR)).astype(np.float32), LEARNER_PRIOR)
 
     @staticmethod
     def recent_bias(scale: Ratings, counts: Counts) -> "Baseline":
+        """Like `bias`, with recent ratings weighted up. The weights sum to less, so the prior is smaller too."""
         return replace(Baseline.bias(scale, counts), learner_prior=2, decay=0.7)
 
     @staticmethod
     def learner_mean(scale: Ratings, counts: Counts) -> "Baseline":
+        """Each learner's plain mean rating, as in the paper."""
         return Baseline(scale, np.zeros(len(counts.ratings), np.float32), 0)
 
     def levels(self, learners: Histories) -> np.ndarray:
-        """What each learner would give a course with no bias."""
+        """The overall mean + each learner's bias, (learners,)."""
         excess = learners.rating - self.scale.mean - self.course_bias[learners.course]
-        say = self.decay**learners.steps_back * ~np.isnan(excess)
-        rated = np.bincount(learners.row, say, len(learners))
-        totals = np.bincount(learners.row, np.nan_to_num(excess) * say, len(learners))
+        weight = self.decay**learners.steps_back * ~np.isnan(excess)
+        rated = np.bincount(learners.row, weight, len(learners))
+        totals = np.bincount(learners.row, np.nan_to_num(excess) * weight, len(learners))
         return self.scale.mean + ratio(totals, rated + self.learner_prior)
 
     def predict(
         self, learners: Histories, rows: np.ndarray, courses: np.ndarray, shift: np.ndarray | float = 0
     ) -> np.ndarray:
+        """The baseline + `shift`, clipped to the scale, for each pair of a learner in `rows` and one of `courses`."""
         expected = self.levels(learners)[rows] + self.course_bias[courses] + shift
         return expected.clip(self.scale.low, self.scale.high).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class RatingModel:
+    """Cluster-CF Eq 9, with `shrinkage` added to its denominator."""
+
     baseline: Baseline
     residuals: Sparse
-    """The pool by courses, with a cell for each rating, zeros too."""
+    """(pool, courses): each rating minus its baseline. Zeros are stored, to tell them from unrated courses."""
     shrinkage: float
 
     @staticmethod
@@ -67,11 +75,12 @@ class RatingModel:
         return RatingModel(baseline, Sparse(cells, shape=(len(pool), pool.catalogue_size)), shrinkage)
 
     def predict(self, learners: Histories, similarities: Sparse, picks: np.ndarray) -> np.ndarray:
+        """Ratings for the courses in `picks`, both (learners, k), given `similarities`, (learners, pool)."""
         wanted = from_columns(picks.clip(min=0), np.ones(picks.shape), learners.catalogue_size)
         return self.predict_cells(learners, similarities, wanted).reshape(picks.shape)
 
     def predict_cells(self, learners: Histories, similarities: Sparse, wanted: Sparse) -> np.ndarray:
-        """For each cell of a matrix of learners by courses. NaN where Eq 9's denominator is zero."""
+        """A rating for each stored cell of `wanted`, (learners, courses). NaN where the denominator is zero."""
         top, bottom = _neighbour_sums(parts(similarities), parts(self.residuals), parts(wanted), wanted.shape[1])
         bottom += self.shrinkage
         predicted = self.baseline.predict(learners, cell_rows(wanted), wanted.indices, ratio(top, bottom))
@@ -82,7 +91,7 @@ class RatingModel:
 def _neighbour_sums(
     similarities: Parts, residuals: Parts, wanted: Parts, courses: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The numerator and the denominator of Eq 9 for each wanted cell."""
+    """The numerator and the denominator of Cluster-CF Eq 9 for each stored cell of `wanted`."""
     top, bottom = np.empty(len(wanted[1]), np.float32), np.empty(len(wanted[1]), np.float32)
     sums = np.zeros((courses, 2), np.float32)
     for row in range(len(wanted[0]) - 1):

@@ -19,18 +19,23 @@ from moocrec_spark.models.profiles.preferences import shares
 from moocrec_spark.models.scores import Cause, Causes, Scores
 
 COMPARED_COURSES = 300
-"""Only a learner's latest courses are compared, which bounds the work that a crawler causes."""
+"""Only this many of a learner's latest courses are compared, which bounds the work for a huge history."""
 
 
 @dataclass(frozen=True)
 class ClusterCF:
+    """Finds learners' neighbours in the pool, and scores courses by the neighbours' votes or ratings."""
+
     settings: Neighbours
     min_learners: int
+    """How many neighbours must share two courses for a reason to be `PEERS` rather than `FEW_PEERS`."""
     clusters: Clusters
     similarity: Similarity
     index: Index
     pool_courses: Sparse
+    """(pool, courses): 1 where a learner of the pool took the course."""
     rating_model: RatingModel | None
+    """None if the log has no ratings."""
 
     @staticmethod
     def build(log: Log, profiles: ProfileModel, config: Config) -> "ClusterCF":
@@ -52,7 +57,11 @@ class ClusterCF:
     def neighbours(
         self, learners: Histories, weights: Sequence[tuple[float, float, float]]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For each alpha, beta and lambda, learners by rank: places in the pool (-1 for none), and similarities."""
+        """Each learner's nearest neighbours, under each (alpha, beta, lambda) of Cluster-CF Eq 8 in `weights`.
+
+        Returns indices into the pool, padded with -1, and their similarities. Both are (weights, learners, neighbours),
+        most similar first.
+        """
         settings, similarity = self.settings, self.similarity
         return nearest(
             parts(similarity.vectors(learners.latest(COMPARED_COURSES), seeking=True)),
@@ -69,15 +78,18 @@ class ClusterCF:
         )
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
+        """Sparse scores, (learners, courses), for the courses that the neighbours took. `allowed` is not needed."""
         (neighbours,), (similarities,) = self.neighbours(learners, [self.settings.weights])
         return NeighbourScores(self, learners, neighbours, similarities)
 
     def as_matrix(self, neighbours: np.ndarray, similarities: np.ndarray) -> Sparse:
-        """Learners by the pool."""
+        """One weighting's result from `neighbours`, as a sparse (learners, pool) matrix of similarities."""
         return from_columns(neighbours, similarities, len(self.index.keys))
 
 
 class NeighbourScores(Scores):
+    """Cluster-CF's scores for a block of learners. Ranking by rating shifts the ratings so that all are positive."""
+
     def __init__(self, model: ClusterCF, learners: Histories, neighbours: np.ndarray, similarities: np.ndarray) -> None:
         self.model, self.learners, self.neighbours = model, learners, neighbours
         self.similarities = model.as_matrix(neighbours, similarities)
@@ -89,12 +101,14 @@ class NeighbourScores(Scores):
         super().__init__(values)
 
     def causes(self, picks: np.ndarray) -> Causes:
+        """For each of `picks`, (learners, k), the learner's course that most neighbours took along with it."""
         own, model = parts(self.learners.latest(COMPARED_COURSES).matrix()), self.model
         shared, support = common_courses(own, self.neighbours, model.index.courses, picks, model.index.catalogue_size)
         few = Causes.from_courses(Cause.FEW_PEERS, shared)
         return Causes.from_courses(Cause.PEERS, shared).where(support >= model.min_learners, few)
 
     def ratings(self, picks: np.ndarray) -> np.ndarray:
+        """Predicted ratings for `picks`, (learners, k)."""
         if self.model.rating_model is None:
             return super().ratings(picks)
         return self.model.rating_model.predict(self.learners, self.similarities, picks)

@@ -1,4 +1,4 @@
-"""Nearest neighbours through an inverted index: a learner meets only those with whom they share something."""
+"""Nearest-neighbour search on an inverted index, so that only learners who share a dimension are compared."""
 
 from typing import NamedTuple
 
@@ -8,25 +8,34 @@ from numba import njit
 from moocrec_spark.core.arrays import Parts, Sparse, offsets, parts, ranges
 from moocrec_spark.core.top import keep
 
-# A similarity and a place in the pool share one integer, so that equal similarities fall in the pool's order.
 _PRECISION = 2**20
+"""Similarities are rounded to multiples of 1 / this."""
 _PLACES = 2**31
+"""A candidate is packed as `rounded similarity * _PLACES + (_PLACES - 1 - index in the pool)`, which breaks ties."""
 _BAND = 2**12
+"""The width of a bin in the histogram of rounded similarities, which gives 256 bins from 0 to 1."""
 
 
 class Index(NamedTuple):
-    """For each cluster and dimension, the learners of the pool who have it."""
+    """An inverted index of the pool's similarity vectors, split by cluster."""
 
     postings: Parts
+    """(clusters * dimensions, pool): row `cluster * dimensions + d` has the values of that cluster's learners in d."""
     courses: Parts
+    """(pool, courses): what each learner took."""
     keys: np.ndarray
+    """(pool,): the learners' keys, so that nobody becomes their own neighbour."""
     catalogue_size: int
 
     @staticmethod
     def build(
         vectors: Sparse, cluster: np.ndarray, clusters: int, courses: Sparse, keys: np.ndarray, cap: int
     ) -> "Index":
-        """With a `cap`, every list keeps its first learners, so those who are compared are mostly compared in full."""
+        """Index `vectors`, (pool, dimensions), by each learner's `cluster`, (pool,).
+
+        A `cap` above 0 truncates each posting list. Every list keeps its first learners, rather than a random few, so a
+        learner who is found in one list is usually in the others too and gets an exact similarity.
+        """
         cells, dimensions = vectors.tocoo(), vectors.shape[1]
         lists = Sparse(
             (cells.data, (cluster[cells.row] * dimensions + cells.col, cells.row)),
@@ -52,9 +61,17 @@ def nearest(
     threshold: float,
     must_offer_new: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Mixes by queries by rank: the most similar learners in the `searched` clusters (-1 for none), and similarities.
+    """The `count` learners of the pool most similar to each query, among those above `threshold`.
 
-    Each row of `mixes` weighs the terms of Eq 8, whose cosines are computed once.
+    queries: (learners, dimensions), from `Similarity.vectors`.
+    query_keys: (learners,).
+    query_courses: (learners, courses). With `must_offer_new`, a neighbour must have a course outside these.
+    searched: (learners, clusters searched), the clusters to look in.
+    bounds: (terms + 1,), where the dimensions of each term of Cluster-CF Eq 8 start and end.
+    shared_only: (terms,), whether a term's norms cover only the dimensions that both learners have.
+    mixes: (mixes, terms), weightings of the terms. The cosines are computed once for all of them.
+
+    Returns indices into the pool, padded with -1, and similarities. Both are (mixes, learners, count), best first.
     """
     shape, pool = (len(mixes), len(query_keys), count), len(index.keys)
     neighbours, similarities = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
@@ -110,7 +127,12 @@ def _visit(
     seen: np.ndarray,
     found: int,
 ) -> int:
-    """Add one dimension's products, and note who is met for the first time. Unsigned indices skip a sign check."""
+    """Add one posting list's products with the query's value `own`, and return the new number of candidates `found`.
+
+    Learners seen for the first time are appended to `met`. A `shared` term accumulates the dot product and both squared
+    norms in `sums`; any other has unit vectors, and adds straight to `cosine`. Unsigned indices skip Numba's check for
+    negative ones.
+    """
     starts, members, values = postings
     for place in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
         other, value = np.uint32(members[place]), values[place]
@@ -137,7 +159,12 @@ def _select(
     taken: np.ndarray,
     entries: np.ndarray,
 ) -> np.ndarray:
-    """The best entries of those who have a course that is not `taken`. A histogram says how far down to look."""
+    """The best `count` candidates, packed, of the learners `met`, whose similarities are `mixed`.
+
+    A candidate needs a rounded similarity of at least `least`, and a course that is not `taken`. That check is slow, so
+    a histogram finds a cut-off that about 1.5 * count candidates pass, and it is lowered only if too few of them
+    qualify. `entries` is scratch space.
+    """
     (starts, courses, _), keys = index.courses, index.keys
     levels, bands = np.empty(len(mixed), np.int32), np.zeros(_PRECISION // _BAND + 2, np.int32)
     for i in range(len(mixed)):
@@ -169,7 +196,11 @@ def _select(
 def common_courses(
     own: Parts, neighbours: np.ndarray, pool_courses: Parts, picks: np.ndarray, courses: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each pick, the learner's course that most of the neighbours who took the pick share, and how many do."""
+    """Explain each pick by the learner's course that most often occurs with it in their neighbours' histories.
+
+    `own` is (learners, courses), `neighbours` is (learners, neighbours) and `pool_courses` is (pool, courses). Returns
+    that course (-1 for none) and the number of neighbours who took both, each (learners, k) like `picks`.
+    """
     because, most = np.full(picks.shape, -1, np.int32), np.zeros(picks.shape, np.int32)
     pick_at, own_at = np.full(courses + 1, -1), np.full(courses, -1)  # a pick of -1 takes the spare place
     for row in range(len(picks)):

@@ -1,4 +1,4 @@
-"""The vectors whose cosines are the three similarities (Eq 5 to 7), and their weights (Eq 8)."""
+"""The vectors whose cosines are the three similarities (Cluster-CF Eq 5 to 7), and their weights (Cluster-CF Eq 8)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ ATTRIBUTE_BINS = 5
 
 
 def attribute_bins(values: np.ndarray) -> Sparse:
-    """Courses by bins: a 1 for the quintile of each attribute that a course has."""
+    """One-hot encode `values`, (courses, attributes), by quintile: (courses, attributes * 5). A NaN gets no bin."""
     rows, columns = np.nonzero(~np.isnan(values))
     edges = np.nanquantile(values, np.linspace(0, 1, ATTRIBUTE_BINS + 1)[1:-1], axis=0).reshape(ATTRIBUTE_BINS - 1, -1)
     bins = columns * ATTRIBUTE_BINS + (values[rows, columns] > edges[:, columns]).sum(axis=0)
@@ -26,18 +26,20 @@ def attribute_bins(values: np.ndarray) -> Sparse:
 
 @dataclass(frozen=True)
 class Similarity:
-    """Eq 8 as up to three terms, each a cosine over its own range of one sparse vector's dimensions."""
+    """Cluster-CF Eq 8 as up to three terms, each a cosine over its own range of one sparse vector's dimensions."""
 
     memory: Memory
     recency: float
     course_means: np.ndarray | None
-    """Eq 5's mean weighted rating of each course, when it is centred."""
+    """(courses,): the mean weighted ratings that Cluster-CF Eq 5 subtracts. None if ratings are not centred."""
     bins: Sparse
+    """(courses, bins), from `attribute_bins`."""
     capabilities: Sparse
+    """(courses, capabilities)"""
     terms: np.ndarray
-    """Which of ratings (0), attributes (1) and capabilities (2) have both data and a weight."""
+    """(terms,): which of ratings (0), attributes (1) and capabilities (2) have both data and a weight."""
     shared_only: np.ndarray
-    """For each of those, whether the norms too are taken over only the dimensions that both learners have."""
+    """(terms,): whether the cosine's norms cover only the dimensions that both learners have."""
 
     @staticmethod
     def build(log: Log, features: Features, memory: Memory, settings: Neighbours) -> "Similarity":
@@ -56,17 +58,17 @@ class Similarity:
         return Similarity(memory, settings.recency, means, bins, capabilities, terms, shared_only)
 
     def mixes(self, weights: Sequence[tuple[float, float, float]]) -> np.ndarray:
-        """Each alpha, beta and lambda, rescaled over the terms in use."""
+        """(weights, terms): each (alpha, beta, lambda), cut down to the terms in use and rescaled to sum to 1."""
         used = np.array(weights)[:, self.terms] if len(self.terms) > 1 else np.ones((len(weights), 1))
         return np.ascontiguousarray(ratio(used, used.sum(axis=1, keepdims=True)), np.float32)
 
     @property
     def bounds(self) -> np.ndarray:
-        """Where each term's dimensions start and end."""
+        """(terms + 1,): where each term's dimensions start and end."""
         return offsets(np.array([*self.bins.shape, self.capabilities.shape[1]])[self.terms])
 
     def vectors(self, learners: Histories, seeking: bool) -> Sparse:
-        """Learners by dimensions, for those who are `seeking` neighbours or for the pool."""
+        """(learners, dimensions). `seeking` is True for learners who look for neighbours, and False for the pool."""
         makers = (
             lambda: self._ratings(learners, seeking),
             lambda: learners.matrix() @ self.bins,

@@ -1,1 +1,1 @@
-"""Memory weights, preferences, capabilities, PCA and KMeans."""
+"""Learner profiles from the Cluster-CF paper: memory weights, preferences, capabilities, PCA and KMeans."""

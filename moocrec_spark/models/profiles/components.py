@@ -12,6 +12,8 @@ from moocrec_spark.models.profiles.mllib import principal_components
 
 @dataclass(frozen=True)
 class Suitability:
+    """Whether the inputs are correlated enough for PCA. The usual signs are a KMO above 0.5 and a small p."""
+
     kmo: float
     bartlett_chi_square: float
     bartlett_p: float
@@ -19,20 +21,26 @@ class Suitability:
 
 @dataclass(frozen=True)
 class Components:
+    """A fitted PCA, with the standardisation that precedes it."""
+
     mean: np.ndarray
+    """(inputs,)"""
     deviation: np.ndarray
+    """(inputs,): the standard deviation, or 0 for a constant input, which is then ignored."""
     loadings: np.ndarray
-    """Inputs by components."""
+    """(inputs, components), signed so that each component's largest loading is positive."""
     explained: np.ndarray
+    """(components,): each one's share of the variance."""
     names: list[str]
     suitability: Suitability | None
 
     def project(self, inputs: np.ndarray) -> np.ndarray:
+        """Map raw `inputs`, (rows, inputs), to (rows, components)."""
         return ratio(inputs - self.mean, self.deviation) @ self.loadings
 
 
 def fit_components(spark: SparkSession, inputs: np.ndarray, names: list[str], variance: float) -> Components:
-    """Standardise, and keep the fewest components that explain this share of the variance."""
+    """Standardise `inputs`, (learners, names), and keep the fewest components that explain `variance` of the total."""
     mean, deviation = inputs.mean(axis=0), inputs.std(axis=0)
     deviation[deviation <= 1e-6 * np.abs(inputs).max(axis=0)] = 0
     if not deviation.any():
@@ -47,7 +55,10 @@ def fit_components(spark: SparkSession, inputs: np.ndarray, names: list[str], va
 
 
 def suitability(values: np.ndarray) -> Suitability | None:
-    """The Kaiser-Meyer-Olkin measure and Bartlett's test of sphericity, where the correlations allow them."""
+    """The Kaiser-Meyer-Olkin measure and Bartlett's test of sphericity for `values`, (learners, inputs).
+
+    None with fewer than two inputs, too few learners or a singular correlation matrix.
+    """
     rows, columns = values.shape
     if not 2 <= columns < rows:
         return None
@@ -67,5 +78,6 @@ def suitability(values: np.ndarray) -> Suitability | None:
 
 
 def _name(loadings: np.ndarray, names: list[str]) -> str:
+    """Name a component after up to three inputs whose loadings are at least 70% of the largest."""
     heavy = [i for i in np.argsort(-np.abs(loadings))[:3] if abs(loadings[i]) >= 0.7 * np.abs(loadings).max()]
     return ", ".join(names[i] if loadings[i] > 0 else f"low {names[i]}" for i in heavy)

@@ -1,4 +1,4 @@
-"""MLlib's PCA and KMeans on a bounded sample. One ordered partition makes their results repeat."""
+"""MLlib's PCA and KMeans on a bounded sample, in one ordered partition so that results are repeatable."""
 
 import numpy as np
 import pyarrow as pa
@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 
 def principal_components(spark: SparkSession, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The loadings (inputs by components) and each component's share of the variance."""
+    """PCA of `points`, (rows, inputs): the loadings, (inputs, components), and each component's share of variance."""
     from pyspark.ml.feature import PCA
 
     fitted = PCA(k=points.shape[1], inputCol="features").fit(_vectors(spark, points))
@@ -15,7 +15,10 @@ def principal_components(spark: SparkSession, points: np.ndarray) -> tuple[np.nd
 
 
 def kmeans(spark: SparkSession, points: np.ndarray, clusters: int, seed: int) -> np.ndarray:
-    """At most this many centres."""
+    """KMeans centres, (at most `clusters`, dimensions), of `points`, (rows, dimensions).
+
+    It stops earlier than MLlib's defaults would, because every iteration is a Spark job.
+    """
     from pyspark.ml.clustering import KMeans
 
     if clusters < 2:
@@ -25,6 +28,7 @@ def kmeans(spark: SparkSession, points: np.ndarray, clusters: int, seed: int) ->
 
 
 def _vectors(spark: SparkSession, points: np.ndarray) -> DataFrame:
+    """`points` as a single-partition DataFrame with a `features` vector, sent through Arrow."""
     from pyspark.ml.functions import array_to_vector
 
     cells = pa.ListArray.from_arrays(np.arange(len(points) + 1) * points.shape[1], points.astype(float).ravel())

@@ -4,6 +4,7 @@ from moocrec_spark.dataset.log import Log
 
 
 def left_out(log: Log) -> list[str]:
+    """A sentence for the user about each part of the method that this log lacks the data for."""
     clock, catalogue, sample = log.summary.clock, log.catalogue, log.sample
     employed = len(sample.column("job").flatten()) + len(sample.column("company").drop_null())
     gaps = [

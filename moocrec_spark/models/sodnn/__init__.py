@@ -1,1 +1,4 @@
-"""Examples, the network, the training loop and the Horovod launch. Only executors import TensorFlow."""
+"""SODNN: its examples, network, training loop and Horovod launch. Only executors import TensorFlow.
+
+A "rank" is one of the processes that train together. A "pooling" is a weighted sum of a history's embeddings.
+"""

@@ -1,4 +1,4 @@
-"""The sequence data sets: every prefix of a history is an example, labelled with the courses that came next."""
+"""Training examples and batches. Every prefix of a history is an example, labelled with the courses that came next."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,34 +14,40 @@ from moocrec_spark.models.sodnn.inputs import CourseSet, Encoder, Inputs, Prefix
 EXAMPLES_PER_LEARNER = 1000
 """A learner gives at most this many examples, the latest, and an example masks at most this many courses."""
 OLDEST_WEIGHT = 0.25
+"""An example weighs this plus a term that decays from 1, so the newest count five times as much as the oldest."""
 _CHUNK = 50_000
+"""Examples are assigned to clusters this many at a time, to bound memory."""
 
 
 class Batch(NamedTuple):
+    """One rank's examples for one training step."""
+
     courses: CourseSet
-    """Those whose vectors this step reads and updates, on every rank. `inputs` and `columns` give places among them."""
+    """The courses that this step reads and updates, the same on every rank. `inputs` and `columns` index into them."""
     inputs: Inputs
     columns: np.ndarray
-    """The courses in this step's softmax."""
+    """(columns,): the courses in this step's softmax."""
     log_chance: np.ndarray
-    """The log of each column's chance of being among them."""
+    """(columns,): the log probability of each being sampled, which is subtracted from its logit (logQ correction)."""
     taken: np.ndarray
-    """(example, column) cells to leave out of the softmax."""
+    """(cells, 2): the (example, column) pairs to mask, because the learner had already taken the course."""
     labels: np.ndarray
+    """(labels, 2): (example, column) pairs. An example can have several."""
     label_shares: np.ndarray
-    """Each example's shares add up to one."""
+    """(labels,): each label's weight. Those of one example sum to 1."""
     weights: np.ndarray
+    """(examples,): each example's weight in the loss."""
 
 
 def courses_read(batch: Batch) -> np.ndarray:
-    """Whether the batch reads each of its courses."""
+    """A mask over `batch.courses`: True for those in the softmax or in an example's history."""
     read = np.zeros(len(batch.courses.numbers), bool)
     read[batch.columns] = read[batch.inputs.course_cells[:, 1]] = True
     return read
 
 
 def narrowed(batch: Batch, kept: np.ndarray, content: Sparse) -> Batch:
-    """A batch over the whole catalogue, as one over the kept courses."""
+    """Re-index a batch over the whole catalogue to only the courses in the mask `kept`, (courses,)."""
     place, (example, course) = np.cumsum(kept) - 1, batch.inputs.course_cells.T
     return batch._replace(
         courses=CourseSet.of(content, np.flatnonzero(kept)),
@@ -55,18 +61,25 @@ class Softmax:
     """Which courses a step's softmax covers: all of them, or the labels and a sample that favours popular ones."""
 
     popularity: np.ndarray
+    """(courses,): each course's share of the enrolments."""
     negatives: int
 
     @property
     def sampled(self) -> bool:
+        """Whether to sample, which pays only if the catalogue is over three times the size of the sample."""
         return 0 < 3 * self.negatives < len(self.popularity)
 
     @cached_property
     def draw_chances(self) -> np.ndarray:
+        """(courses,): each one's probability of being drawn, in proportion to the square root of its popularity."""
         damped = np.sqrt(self.popularity)
         return np.minimum(1, self.negatives * damped / damped.sum())
 
     def columns(self, labels: np.ndarray, seed: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """A step's courses, and the log probability of each being among them, as a label or a draw.
+
+        Both are (columns,).
+        """
         size = len(self.popularity)
         if not self.sampled:
             return np.arange(size), np.zeros(size, np.float32)
@@ -78,7 +91,12 @@ class Softmax:
 
 
 class Examples:
-    """One rank's examples. A step takes those whose hash falls in it, so steps don't depend on the number of ranks."""
+    """One rank's examples. Example i is the first `ends[i]` courses of learner `rows[i]`.
+
+    `held_out`, (learners,), is how many of each learner's latest courses are kept for validation, and `held` marks the
+    examples whose next course is one of those. `keys` identifies each example, `cluster` is its prefix's cluster, and
+    `network` is the network that it trains. All but `held_out` are (examples,).
+    """
 
     def __init__(self, encoder: Encoder, softmax: Softmax, learners: Histories, held_out: np.ndarray) -> None:
         self.settings, self.softmax, self.learners = encoder.settings, softmax, learners
@@ -88,7 +106,7 @@ class Examples:
         kept = learners.steps_back < EXAMPLES_PER_LEARNER
         self.rows, self.ends = learners.row[kept], learners.position[kept]
         self.held = self.ends >= self.visible[self.rows]
-        self.keys = learners.key[self.rows] + self.ends * 0x632BE59BD9B4E019
+        self.keys = learners.key[self.rows] + self.ends * 0x632BE59BD9B4E019  # any large odd number spreads the keys
         self.cluster = np.zeros(len(self.rows), np.int64)
         for start in range(0, len(self.rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
@@ -96,13 +114,18 @@ class Examples:
         self.network = self.cluster if encoder.networks > 1 else np.zeros_like(self.cluster)
 
     def deal(self, chosen: np.ndarray, count: int, salt: int) -> list[np.ndarray]:
-        """The chosen examples, dealt into this many steps."""
+        """Shuffle the examples in the mask `chosen` into `count` steps, and return each step's example indices.
+
+        An example's step depends only on its key and the `salt`, so a step has the same examples however they are
+        spread over ranks.
+        """
         examples = np.flatnonzero(chosen)
         draws = uniform(self.keys[examples], salt)
         order = np.argsort(draws)
         return np.split(examples[order], np.searchsorted(draws[order], np.arange(1, count) / count))
 
     def batch(self, examples: np.ndarray, sees_held_out: bool, seed: tuple[int, ...]) -> Batch:
+        """The batch for these example indices. Its labels include held-out courses only if `sees_held_out`."""
         settings, learners = self.settings, self.learners
         rows, ends = self.rows[examples], self.ends[examples]
         lengths = (learners.lengths if sees_held_out else self.visible)[rows]
@@ -130,6 +153,7 @@ class Examples:
         )
 
     def _weights(self, labels: np.ndarray) -> np.ndarray:
+        """Each example's recency weight, given the event index of its first label."""
         if self.summary.clock != "timestamp" or not self.settings.recent_days:
             return np.ones(len(labels), np.float32)
         days = (self.summary.newest - self.learners.time[labels]) / DAY

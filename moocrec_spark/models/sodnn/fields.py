@@ -12,11 +12,13 @@ from moocrec_spark.core.arrays import Sparse, indicator, ratio, unit_rows
 from moocrec_spark.dataset.histories import Histories
 
 MAX_EMBEDDED = 20_000
+"""At most this many jobs, and as many companies, get an embedding."""
 MAX_ONE_HOT = 50
+"""At most this many values of each category get a one-hot input."""
 
 
 def common_values(cells: pa.Array, least: int, limit: int) -> list[str]:
-    """The values that at least so many learners have, the commonest first."""
+    """Up to `limit` values that occur at least `least` times in a string or list column, commonest first."""
     counts = pc.value_counts((cells.flatten() if pa.types.is_list(cells.type) else cells).drop_null()).to_pylist()
     ranked = sorted((-entry["counts"], entry["values"]) for entry in counts if entry["counts"] >= least)
     return [value for _, value in ranked[:limit]]
@@ -24,15 +26,23 @@ def common_values(cells: pa.Array, least: int, limit: int) -> list[str]:
 
 @dataclass(frozen=True)
 class Fields:
+    """The vocabularies and scales that encode the learners table's columns."""
+
     jobs: list[str]
     companies: list[str]
     categories: list[list[str]]
+    """The known values of each column in `input.learner_categories`."""
     number_means: np.ndarray
+    """(numbers,): one for each column in `input.learner_numbers`."""
     number_deviations: np.ndarray
 
     @staticmethod
     def fit(sample: Histories, settings: Input, least: int) -> "Fields":
-        """Rare values count as missing: they teach nothing, and a model that stored them could name a learner."""
+        """Learn the vocabularies and scales from a sample of learners.
+
+        Values that fewer than `least` learners have count as missing: they teach nothing, and a model that stored them
+        could identify someone.
+        """
         numbers = np.ma.masked_invalid(_numbers(sample, len(settings.learner_numbers)))
         return Fields(
             jobs=common_values(sample.column("job"), least, MAX_EMBEDDED),
@@ -47,19 +57,21 @@ class Fields:
 
     @property
     def embedded_size(self) -> int:
+        """The number of rows in the embedding table: jobs and companies, and a "missing" row for each."""
         return len(self.jobs) + len(self.companies) + 2
 
     @property
     def plain_size(self) -> int:
+        """The number of inputs that go into the network as they are, without an embedding."""
         return sum(len(values) + 1 for values in self.categories) + len(self.number_means)
 
     def embedded(self, learners: Histories) -> Sparse:
-        """Learners by jobs and then companies, each group summing to one."""
+        """(learners, embedded_size): weights on the embedding rows. The jobs' sum to 1, and so do the companies'."""
         groups = (("job", self.jobs), ("company", self.companies))
         return sparse.hstack([_or_missing(learners.column(name), values) for name, values in groups], format="csr")
 
     def plain(self, learners: Histories) -> np.ndarray:
-        """One-hot categories, each with a "missing" value, and standardised numbers."""
+        """(learners, plain_size): one-hot categories, then z-scores clipped to 5 either way, with 0 for a blank."""
         one_hot = [
             _or_missing(_element(learners.column("categories"), i), values).toarray()
             for i, values in enumerate(self.categories)
@@ -69,13 +81,14 @@ class Fields:
 
 
 def _or_missing(cells: pa.Array, values: list[str]) -> Sparse:
+    """(cells, 1 + values): rows that sum to 1, with column 0 for a cell that has no known value."""
     known = indicator(cells, values)
     missing = Sparse((np.diff(known.indptr) == 0)[:, None].astype(np.float32))
     return sparse.hstack([missing, unit_rows(known, 1)], format="csr")
 
 
 def _element(cells: pa.Array, place: int) -> pa.Array:
-    """Null for a learner who is not in the learners table, and so has an empty list."""
+    """Item `place` of each list, or null for the empty list of a learner who is not in the learners table."""
     return pc.list_element(pc.if_else(pc.greater(cells.value_lengths(), place), cells, None), place)
 
 

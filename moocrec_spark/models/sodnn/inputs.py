@@ -1,4 +1,4 @@
-"""The network's inputs for a prefix of a history, made the same way in training and in scoring."""
+"""Encode a prefix of a history as the network's inputs, in the same way for training and for scoring."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,35 +14,48 @@ from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.sodnn.fields import Fields
 
 SITTING_SECONDS = 3 * 3600.0
+"""Courses taken within this time of the last one belong to the same sitting."""
 LENGTH_EDGES = np.array([1, 2, 3, 4, 6, 10, 20, 50])
+"""A history's length is encoded as one flag for each of these that it reaches."""
 CONTEXT_SIZE = len(LENGTH_EDGES) + 4
+"""The length flags, the last course's rating, whether it was left unfinished, and two time gaps."""
 
 
 class Inputs(NamedTuple):
-    """A weighted sum of embeddings is a sparse matrix: its cells are (example x pools + pool, course)."""
+    """The network's inputs for some examples.
+
+    Poolings are given as sparse matrices in coordinate form, which the network multiplies by its embedding tables.
+    """
 
     course_cells: np.ndarray
+    """(cells, 2): pairs of (example * poolings + pooling, course)."""
     course_weights: np.ndarray
+    """(cells,)"""
     field_cells: np.ndarray
-    """(example x 2, job) and (example x 2 + 1, company)."""
+    """(field cells, 2): pairs of (example * 2, job) and of (example * 2 + 1, company)."""
     field_weights: np.ndarray
+    """(field cells,)"""
     plain: np.ndarray
+    """(examples, plain_size): the inputs that need no embedding."""
     cluster: np.ndarray
+    """(examples,)"""
 
 
 class CourseSet(NamedTuple):
-    """Some courses, and which traits and title words each has. A course is known by its place in `numbers`."""
+    """Some courses and their terms (traits and title words). Within the set, a course is its index in `numbers`."""
 
     numbers: np.ndarray
+    """(courses,): their numbers in the catalogue."""
     scales: np.ndarray
-    """The weight that all of a course's terms have."""
+    """(courses, 1): the factor on the sum of a course's term embeddings."""
     by_course: np.ndarray
-    """Two rows, the course and the term, in the order of courses."""
+    """(2, pairs): courses and their terms, sorted by course, for the forward pass."""
     by_term: np.ndarray
-    """Two rows, the term and the course, in the order of terms."""
+    """(2, pairs): terms and their courses, sorted by term, for the gradient."""
 
     @staticmethod
     def of(content: Sparse, numbers: np.ndarray) -> "CourseSet":
+        """Select the rows `numbers` of `content`, (courses, terms), in which each row's stored values must be equal."""
         rows = content[numbers]
         cells, scales = rows.tocoo(), np.zeros((len(numbers), 1), np.float32)
         scales[cells.row, 0] = cells.data
@@ -52,12 +65,14 @@ class CourseSet(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoder:
+    """Everything besides the weights that is needed to build the network and its inputs."""
+
     settings: Network
     fields: Fields
     clusters: Clusters
     memory: Memory
     content: Sparse
-    """Courses by traits and title words."""
+    """(courses, terms): each course's traits and title words, with rows of unit length."""
 
     @cached_property
     def all_courses(self) -> CourseSet:
@@ -69,7 +84,7 @@ class Encoder:
 
     @property
     def data_sets(self) -> int:
-        """One for each cluster, and one for empty prefixes."""
+        """The number of groups of examples: one for each cluster, and one for empty prefixes."""
         return len(self.clusters) + 1
 
     @property
@@ -78,14 +93,14 @@ class Encoder:
 
 
 class Prefixes:
-    """Encodes prefixes of these learners' histories, each given as a learner's row and a number of courses."""
+    """Encodes prefixes of these learners' histories. Example i is the first `ends[i]` courses of learner `rows[i]`."""
 
     def __init__(self, encoder: Encoder, learners: Histories) -> None:
         self.encoder, self.learners = encoder, learners
         self.embedded, self.plain = encoder.fields.embedded(learners), encoder.fields.plain(learners)
 
     def clusters(self, rows: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """The centre nearest to the prefix alone: a cluster found from the whole history would have seen the label."""
+        """Each prefix's cluster, (examples,). The whole history is not used, as that would leak the label."""
         example, events, back, seconds = self._window(rows, ends)
         learners, encoder = self.learners, self.encoder
         weights = encoder.memory.weigh(learners.rating[events], seconds, back)
@@ -98,11 +113,12 @@ class Prefixes:
         )
 
     def encode(self, rows: np.ndarray, ends: np.ndarray, cluster: np.ndarray) -> Inputs:
+        """The inputs for these prefixes. `rows`, `ends` and `cluster` are (examples,)."""
         example, events, back, seconds = self._window(rows, ends)
-        pools = self.encoder.settings.pools
-        weights = np.stack([self._pool(name, example, back, seconds) for name in pools], axis=1)
-        entry, pool = np.nonzero(weights)
-        course_cells = np.stack([example[entry] * len(pools) + pool, self.learners.course[events[entry]]], axis=1)
+        poolings = self.encoder.settings.pools
+        weights = np.stack([self._pooling_weights(name, example, back, seconds) for name in poolings], axis=1)
+        entry, kind = np.nonzero(weights)
+        course_cells = np.stack([example[entry] * len(poolings) + kind, self.learners.course[events[entry]]], axis=1)
 
         starts = self.embedded.indptr
         owner, cells = ranges(starts[rows], starts[rows + 1] - starts[rows])
@@ -112,7 +128,7 @@ class Prefixes:
         plain = [self.plain[rows], self._context(rows, ends)] if self.encoder.settings.context else [self.plain[rows]]
         return Inputs(
             course_cells,
-            weights[entry, pool].astype(np.float32),
+            weights[entry, kind].astype(np.float32),
             field_cells,
             self.embedded.data[cells].astype(np.float32),
             np.hstack(plain, dtype=np.float32),
@@ -120,18 +136,27 @@ class Prefixes:
         )
 
     def _window(self, rows: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Each event in view: its example, its index, and the steps and time from it to the prefix's last course."""
+        """The latest `window` events of each prefix, flattened.
+
+        Returns each one's example, its event index, and its distance from the prefix's last course in steps and in
+        seconds.
+        """
         sizes = np.minimum(ends, self.encoder.settings.window)
         stops = self.learners.starts[rows] + ends
         example, events = ranges(stops - sizes, sizes)
         last = stops[example] - 1
         return example, events, last - events, self.learners.time[last] - self.learners.time[events]
 
-    def _pool(self, name: str, example: np.ndarray, back: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    def _pooling_weights(self, name: str, example: np.ndarray, back: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """The weight of each event from `_window` in the named pooling.
+
+        "sitting" covers the last `SITTING_SECONDS`, or the last 8 courses without timestamps, and its weights fall by a
+        factor of 0.7 for each step back.
+        """
         match name:
-            case "mean":  # Eq 4
+            case "mean":  # SODNN Eq 4
                 return 1 / np.bincount(example)[example]
-            case "sequential":  # Eq 5 and 6
+            case "sequential":  # SODNN Eq 5 and 6
                 return 1 / (back + 1) / np.bincount(example)[example]
             case "last":
                 return back == 0
@@ -142,7 +167,7 @@ class Prefixes:
         return ratio(near, np.bincount(example, near)[example])
 
     def _context(self, rows: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """The prefix's length, the gaps before its last two courses, and how the last one was rated."""
+        """(examples, CONTEXT_SIZE). Gaps are in log minutes, divided by 8 so that two days is about 1."""
         learners, summary = self.learners, self.encoder.memory.summary
         context = np.zeros((len(rows), CONTEXT_SIZE), np.float32)
         context[:, : len(LENGTH_EDGES)] = ends[:, None] >= LENGTH_EDGES

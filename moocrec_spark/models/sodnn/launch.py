@@ -15,6 +15,7 @@ from moocrec_spark.models.sodnn.ranks import Address, Rank, joined, rendezvous
 from moocrec_spark.models.sodnn.runtime import start_tensorflow
 
 ATTEMPTS = 3
+"""Training gives up after losing a worker in this many rounds in a row."""
 MAX_THREADS = 8
 # What Spark reports when an executor or a Python worker goes away, and what the remaining ranks then raise.
 _LOST = re.compile(
@@ -23,10 +24,14 @@ _LOST = re.compile(
 
 
 def launch(log: Log, task: Task, workers: int) -> tuple[Progress, list[Rank]]:
-    """Train in rounds. Each ends with a checkpoint on the driver, so a lost executor costs one round at most."""
+    """Train on `workers` ranks, and return the final progress, with the weights, and where each rank ran.
+
+    Training runs in rounds. Each is a Spark job that ends with a checkpoint on the driver, so losing an executor costs
+    one round at most.
+    """
     context = log.histories.sparkSession.sparkContext
-    shards = log.histories.select("key", "history", "job", "company", "categories", "numbers")
-    shards = shards.repartition(workers, "key")
+    histories = log.histories.select("key", "history", "job", "company", "categories", "numbers")
+    histories = histories.repartition(workers, "key")
     nobody = log.sample.take(np.zeros(0, np.int64))
     # A rank may use its share of the cores, since nothing else of this job runs meanwhile.
     cores = int(context.getConf().get("spark.executor.cores", str(context.defaultParallelism)))
@@ -36,7 +41,7 @@ def launch(log: Log, task: Task, workers: int) -> tuple[Progress, list[Rank]]:
         try:
             with rendezvous(context, workers) as address:
                 rank = partial(run_rank, task, progress, address, threads, nobody)
-                progress, *ranks = gather(shards, log.catalogue.ids, rank, barrier=workers > 1)
+                progress, *ranks = gather(histories, log.catalogue.ids, rank, barrier=workers > 1)
             failures = 0
             if not progress.finished:
                 logger.info(f"Training made a checkpoint at {progress.place}.")
@@ -56,11 +61,14 @@ def run_rank(
     nobody: Histories,
     batches: Iterator[Histories],
 ) -> Iterator[Any]:
-    """Rank 0 yields the progress, and then every rank yields where it ran."""
+    """One rank's part in a round. Rank 0 yields the new `Progress`, and then every rank yields its `Rank`.
+
+    `nobody` is an empty block of learners, for a rank whose partition is empty but which must still join each step.
+    """
     start_tensorflow(threads)
-    shard = Histories.concat(list(batches) or [nobody])
+    learners = Histories.concat(list(batches) or [nobody])
     with joined(address) as (rank, sum_over_ranks):
-        progress = Loop(task, shard, rank.number, sum_over_ranks).run(progress)
+        progress = Loop(task, learners, rank.number, sum_over_ranks).run(progress)
     if rank.number == 0:
         yield progress
     yield rank

@@ -18,12 +18,16 @@ if TYPE_CHECKING:
     from moocrec_spark.models.sodnn.trainer import SumOverRanks
 
 Weights = dict[str, np.ndarray]
+"""One network's arrays, by name."""
 STEPS_BETWEEN_CLOCK_CHECKS = 100
+"""The ranks must agree on whether a checkpoint is due, which takes an allreduce, so they ask only this often."""
 VALIDATION_BATCH = 2048
 
 
 @dataclass(frozen=True)
 class Task:
+    """What every rank needs for training, apart from its learners."""
+
     encoder: Encoder
     softmax: Softmax
     holdout: Holdout
@@ -32,6 +36,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Loss:
+    """One pass's mean cross-entropy (or BPR loss). None where there were no examples, or it was not measured."""
+
     network: int
     phase: str
     training: float | None
@@ -40,17 +46,20 @@ class Loss:
 
 @dataclass
 class Progress:
-    """A checkpoint: all that is needed to go on, and in the end the result."""
+    """A checkpoint: all that is needed to resume training, and, once `finished`, its result."""
 
     passes_done: int = 0
     steps_done: int = 0
+    """Within the current pass."""
     finished: bool = False
     trainer_state: list[np.ndarray] = field(default_factory=list)
     loss_totals: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    """The current pass's summed loss and summed example weight."""
     losses: list[Loss] = field(default_factory=list)
     before_finish: dict[int, Weights] = field(default_factory=dict)
-    """Each network as it was before it saw the held-out courses."""
+    """Each network's weights after the main phase, before it saw the held-out courses."""
     final: dict[int, Weights] = field(default_factory=dict)
+    """Each network's weights after its last phase."""
 
     @property
     def place(self) -> str:
@@ -58,25 +67,30 @@ class Progress:
 
 
 class Loop:
-    def __init__(self, task: Task, shard: Histories, rank: int, sum_over_ranks: "SumOverRanks") -> None:
+    """Trains on one rank's `learners`, in step with the other ranks.
+
+    The course biases start at half the log of popularity, so that the untrained network mildly favours popular courses.
+    """
+
+    def __init__(self, task: Task, learners: Histories, rank: int, sum_over_ranks: "SumOverRanks") -> None:
         from moocrec_spark.models.sodnn.network import SequenceNetwork
         from moocrec_spark.models.sodnn.trainer import Trainer
 
         self.task, self.rank, self.settings = task, rank, task.encoder.settings
         self.sum_over_ranks = sum_over_ranks
-        self.examples = examples = Examples(task.encoder, task.softmax, shard, task.holdout.counts(shard))
+        self.examples = examples = Examples(task.encoder, task.softmax, learners, task.holdout.counts(learners))
         # Ranks that made different numbers of steps would wait for each other for ever, so they agree first.
         networks = task.encoder.networks
         counts = [np.bincount(examples.network[kept], minlength=networks) for kept in (~examples.held, examples.held)]
         seen, self.held_out = self._sum(np.array(counts)).tolist()
         self.passes = plan(self.settings, seen, self.held_out)
         self.network = SequenceNetwork(task.encoder, task.seed)
-        self.network.course_bias.assign(np.log(task.softmax.popularity * shard.catalogue_size)[:, None] / 2)
+        self.network.course_bias.assign(np.log(task.softmax.popularity * learners.catalogue_size)[:, None] / 2)
         self.trainer = Trainer(self.network, sum_over_ranks, weight_decay(self.settings, sum(seen)))
         self.untrained = self.trainer.export_state() if networks > 1 else []
 
     def run(self, progress: Progress) -> Progress:
-        """Go on from `progress` to the end, or until a checkpoint is due."""
+        """Resume from `progress` and update it, until training ends or a checkpoint is due."""
         if progress.trainer_state:
             self.trainer.import_state(progress.trainer_state)
         deadline, steps = time.monotonic() + self.settings.checkpoint_seconds, 0
@@ -94,6 +108,7 @@ class Loop:
         return progress
 
     def _steps(self, number: int, current: Pass) -> list[np.ndarray]:
+        """This rank's example indices for each step of pass `number`."""
         examples, salt = self.examples, 2 * (self.task.seed + number)
         chosen = ~examples.held
         if current.phase == "finish":
@@ -107,7 +122,10 @@ class Loop:
         return apply(batch, np.float32(current.rate(step, self.settings)), seed).numpy()
 
     def _batch(self, examples: np.ndarray, sees_held_out: bool, seed: tuple[int, ...]) -> Batch:
-        """Over only the courses that some rank reads, so that a step's cost does not grow with the catalogue."""
+        """Build a batch.
+
+        With a sampled softmax, narrow it to the courses that some rank reads, which bounds its cost.
+        """
         batch = self.examples.batch(examples, sees_held_out, seed)
         if not self.task.softmax.sampled:
             return batch
@@ -129,6 +147,7 @@ class Loop:
         return _mean(np.sum([self.trainer.loss(self._batch(step, True, (self.task.seed,))) for step in steps], axis=0))
 
     def _sum(self, counts: np.ndarray) -> np.ndarray:
+        """Sum integers over all ranks. Every rank must call this at the same point."""
         return np.asarray(self.sum_over_ranks([counts.astype(np.int64)])[0])
 
 

@@ -1,4 +1,4 @@
-"""The Keras network: a history and fields become a query, whose dot product with a course is the logit."""
+"""The Keras network. It turns a history and fields into a query, whose dot product with a course is the logit."""
 
 import itertools
 from collections.abc import Callable
@@ -21,11 +21,16 @@ INPUTS = Inputs(
 
 
 DROPOUT_PATTERNS = 4096
-POOL_SIZE = 0.3
+"""The number of precomputed dropout masks, from which each example draws one."""
+_POOLED_RMS = 0.3
+"""With `network.normalise`, each pooled vector is scaled to this root mean square."""
 
 
 def weighted_sums(cells: tf.Tensor, weights: tf.Tensor, rows: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
-    """A sparse matrix with this many rows, times the table."""
+    """Multiply a sparse matrix by `table`, (n, width), giving (rows, width).
+
+    The matrix has the values `weights`, (cells,), at the coordinates `cells`, (cells, 2).
+    """
 
     def product(cells: tf.Tensor, rows: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
         shape = tf.stack([tf.cast(rows, tf.int64), tf.shape(table, tf.int64)[0]])
@@ -39,7 +44,10 @@ def weighted_sums(cells: tf.Tensor, weights: tf.Tensor, rows: tf.Tensor, table: 
 
 
 def summed_terms(courses: CourseSet, table: tf.Tensor) -> tf.Tensor:
-    """Each course's terms, summed and scaled. Unweighted sums have a much faster kernel than `weighted_sums`."""
+    """The scaled sum of each course's rows of `table`, (terms, width), giving (courses, width).
+
+    `weighted_sums` would do, but TensorFlow's kernel for unweighted sums is much faster.
+    """
 
     def sums(cells: tf.Tensor, rows: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
         return tf.sparse.segment_sum(table, cells[1], cells[0], num_segments=rows)
@@ -53,15 +61,23 @@ def summed_terms(courses: CourseSet, table: tf.Tensor) -> tf.Tensor:
 
 
 class CourseVectors(NamedTuple):
+    """The vectors of the courses in a `CourseSet`."""
+
     embeddings: tf.Tensor
-    """A course's own vector plus those of its traits and title words."""
+    """(courses, width): a course's own vector plus those of its traits and title words."""
     outputs: tf.Tensor
-    """Each ends with the course's bias."""
+    """(courses, query size + 1): the output layer's weights, with the bias in the last column."""
     as_last: tf.Tensor | None
-    """What a course leads to straight away has its own vector."""
+    """(courses, width): added to a course's embedding in the `last` pooling. None without that pooling."""
 
 
 class SequenceNetwork(keras.Model):
+    """Pooled course embeddings and learner fields, through ReLU layers, to a query vector.
+
+    Weights whose names start with `course_` have a row for each course: the trainer updates them by row, and they are
+    padded when the catalogue grows.
+    """
+
     def __init__(self, encoder: Encoder, seed: int) -> None:
         super().__init__()
         self.settings = settings = encoder.settings
@@ -69,8 +85,8 @@ class SequenceNetwork(keras.Model):
         courses, terms = encoder.content.shape
         seeds = itertools.count(seed)
 
-        def table(name: str, shape: tuple[int, ...], spread: float) -> keras.Variable:
-            start = keras.initializers.RandomNormal(stddev=spread, seed=next(seeds)) if spread else "zeros"
+        def table(name: str, shape: tuple[int, ...], stddev: float) -> keras.Variable:
+            start = keras.initializers.RandomNormal(stddev=stddev, seed=next(seeds)) if stddev else "zeros"
             return self.add_weight(shape=shape, initializer=start, name=name)
 
         def dense(name: str, inputs: int, units: int, activation: str | None = None) -> keras.layers.Dense:
@@ -103,6 +119,8 @@ class SequenceNetwork(keras.Model):
         self.built = True
 
     def vectors(self, courses: CourseSet) -> CourseVectors:
+        """Look up these courses' vectors, to pass to `call`."""
+
         def rows(table: keras.Variable) -> tf.Tensor:
             return tf.gather(table.value, courses.numbers)
 
@@ -112,16 +130,19 @@ class SequenceNetwork(keras.Model):
         return CourseVectors(embeddings, tf.concat([outputs, rows(self.course_bias)], axis=1), as_last)
 
     def call(self, inputs: Inputs, vectors: CourseVectors, dropout_seed: tf.Tensor | None = None) -> tf.Tensor:
-        """Each example's query, ending with a 1 for the bias."""
-        settings, count, pools = self.settings, tf.shape(inputs.cluster)[0], len(self.settings.pools)
-        history = weighted_sums(inputs.course_cells, inputs.course_weights, count * pools, vectors.embeddings)
+        """The queries, (examples, query size + 1), whose product with `vectors.outputs` transposed is the logits.
+
+        The last column is 1, to pick up the bias. Dropout applies only if there is a `dropout_seed`.
+        """
+        settings, count, poolings = self.settings, tf.shape(inputs.cluster)[0], len(self.settings.pools)
+        history = weighted_sums(inputs.course_cells, inputs.course_weights, count * poolings, vectors.embeddings)
         if vectors.as_last is not None:
-            last = tf.where(inputs.course_cells[:, 0] % pools == settings.pools.index("last"))[:, 0]
+            last = tf.where(inputs.course_cells[:, 0] % poolings == settings.pools.index("last"))[:, 0]
             cells, weights = tf.gather(inputs.course_cells, last), tf.gather(inputs.course_weights, last)
-            history += weighted_sums(cells, weights, count * pools, vectors.as_last)
+            history += weighted_sums(cells, weights, count * poolings, vectors.as_last)
         if settings.normalise:
-            history *= POOL_SIZE * tf.math.rsqrt(tf.reduce_mean(history * history, axis=1, keepdims=True) + 1e-3)
-        history = tf.reshape(history, [count, pools * settings.width])
+            history *= _POOLED_RMS * tf.math.rsqrt(tf.reduce_mean(history * history, axis=1, keepdims=True) + 1e-3)
+        history = tf.reshape(history, [count, poolings * settings.width])
         fields = weighted_sums(inputs.field_cells, inputs.field_weights, count * 2, self.fields.value)
         embedded = tf.concat([history, tf.reshape(fields, [count, 2 * settings.field_width])], axis=1)
         if dropout_seed is not None and settings.dropout:
@@ -142,6 +163,7 @@ class SequenceNetwork(keras.Model):
         return {weight.name: weight for weight in self.weights if weight.name not in ("kernel", "bias")} | layers
 
     def export_weights(self) -> dict[str, np.ndarray]:
+        """Every weight as a NumPy array, by the name under which a model stores it."""
         return {name: weight.numpy() for name, weight in self._named().items()}
 
     def import_weights(self, arrays: dict[str, np.ndarray]) -> None:

@@ -3,21 +3,26 @@
 import tensorflow as tf
 
 BETA_1, BETA_2 = 0.9, 0.99
+"""Adam's decay rates for its first and second moments."""
 
 
 class AdamW:
-    """For one weight."""
+    """AdamW for one dense weight. `state` is the weight and its two moments."""
 
     def __init__(self, weight: tf.Variable, decay: float) -> None:
         self.decay, self.state = decay, _with_moments(weight)
 
     def apply(self, gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
+        """Update the weight at this learning `rate`. `step` counts from 1, for Adam's bias correction."""
         self.state[0].assign(self.state[0] * tf.exp(-rate * self.decay))
         _adam(self.state, gradient, rate, step)
 
 
 class RowAdamW:
-    """For a table of which a step reads only some rows. A row catches up on its decay when it is next read."""
+    """Lazy AdamW for an embedding table, which updates only the rows that a step reads.
+
+    The weight decay that a row missed is applied when it is next read, from the sum of the learning rates since.
+    """
 
     def __init__(self, table: tf.Variable, decay: float) -> None:
         self.decay, self.tables = decay, _with_moments(table)
@@ -27,11 +32,12 @@ class RowAdamW:
         self.rows = [tf.Variable(table[:0], shape=[None, table.shape[1]]) for _ in self.tables]
 
     def apply(self, gradient: tf.Tensor, numbers: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
+        """Update the rows `numbers`, (rows,), by `gradient`, (rows, width)."""
         rates, before = self.rates.assign_add(tf.cast(rate, tf.float64)), tf.gather(self.rates_when_read, numbers)
         self.rates_when_read.scatter_update(tf.IndexedSlices(tf.zeros_like(before) + rates, numbers))
-        weights, speeds, scales = (tf.gather(table, numbers) for table in self.tables)
+        weights, first, second = (tf.gather(table, numbers) for table in self.tables)
         weights *= tf.exp(tf.cast(before - rates, tf.float32) * self.decay)
-        for rows, values in zip(self.rows, (weights, speeds, scales), strict=True):
+        for rows, values in zip(self.rows, (weights, first, second), strict=True):
             rows.assign(values)
         _adam(self.rows, gradient, rate, step)
         for table, rows in zip(self.tables, self.rows, strict=True):
@@ -43,6 +49,6 @@ def _with_moments(weight: tf.Variable) -> list[tf.Variable]:
 
 
 def _adam(state: list[tf.Variable], gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
-    weight, speed, scale = (variable.handle for variable in state)
+    weight, first, second = (variable.handle for variable in state)
     moments = {"beta1": BETA_1, "beta2": BETA_2, "beta1_power": BETA_1**step, "beta2_power": BETA_2**step}
-    tf.raw_ops.ResourceApplyAdam(var=weight, m=speed, v=scale, grad=gradient, lr=rate, epsilon=1e-7, **moments)
+    tf.raw_ops.ResourceApplyAdam(var=weight, m=first, v=second, grad=gradient, lr=rate, epsilon=1e-7, **moments)

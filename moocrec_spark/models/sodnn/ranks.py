@@ -1,4 +1,4 @@
-"""Horovod's ranks as the tasks of a Spark barrier stage: how many there are, and how they find each other."""
+"""Run Horovod's ranks as the tasks of a Spark barrier stage: choose their number, and connect them."""
 
 import os
 import socket
@@ -23,7 +23,7 @@ EXECUTOR_WAIT_SECONDS = 30
 
 @dataclass(frozen=True)
 class Rank:
-    """Where a rank ran."""
+    """Where a rank ran. `local_rank` is its number among the ranks on the same host."""
 
     number: int = 0
     local_rank: int = 0
@@ -32,7 +32,10 @@ class Rank:
 
 
 def choose_workers(context: SparkContext, wanted: int) -> int:
-    """The number of ranks, refusing at once what Spark would refuse only after minutes."""
+    """The number of ranks to train on: `wanted`, or, if that is 0, one for each GPU or else each executor.
+
+    Raises InputError at once if they cannot all run together, which Spark would report only after minutes.
+    """
     conf, horovod = context.getConf(), find_spec("horovod") is not None
     dynamic = conf.get("spark.dynamicAllocation.enabled", "false").lower() == "true"
     if wanted > 1 and not horovod:
@@ -47,7 +50,7 @@ def choose_workers(context: SparkContext, wanted: int) -> int:
             "Horovod needs all its ranks at once, which dynamic allocation does not promise. "
             "Pass --conf spark.dynamicAllocation.enabled=false, or use --workers 1."
         )
-    slots, executors = _room(context, wanted)
+    slots, executors = _capacity(context, wanted)
     if wanted > slots:
         raise InputError(
             f"--workers {wanted} needs {wanted} tasks to run at once, and Spark has room for {slots}. "
@@ -61,8 +64,8 @@ def is_local(context: SparkContext) -> bool:
     return str(context.master).partition("[")[0] == "local"
 
 
-def _room(context: SparkContext, wanted: int) -> tuple[int, int]:
-    """The numbers of tasks that can run at once and of executors, after a wait for any that are still starting."""
+def _capacity(context: SparkContext, wanted: int) -> tuple[int, int]:
+    """The numbers of task slots and of executors, after waiting a while for `wanted` slots to come up."""
     conf, jvm_context = context.getConf(), context._jsc.sc()
     most = int(conf.get("spark.cores.max", "0")) // int(conf.get("spark.task.cpus", "1"))
     if 0 < most < wanted:
@@ -77,7 +80,10 @@ def _room(context: SparkContext, wanted: int) -> tuple[int, int]:
 
 @contextmanager
 def rendezvous(context: SparkContext, workers: int) -> Iterator[Address | None]:
-    """The store through which ranks meet. It has no authentication, so it binds one address, and only meanwhile."""
+    """Serve Horovod's rendezvous store on the driver, and yield its address, or None for a single worker.
+
+    The store has no authentication, so it listens on one address only, and only until the context exits.
+    """
     if workers == 1:
         yield None
         return
@@ -96,7 +102,10 @@ def rendezvous(context: SparkContext, workers: int) -> Iterator[Address | None]:
 
 
 def placement(hosts: list[str], rank: int) -> dict[str, int]:
-    """A rank's place among all ranks, among those on its host, and among those with its local rank."""
+    """Horovod's variables for a rank, given each rank's host.
+
+    LOCAL is among the ranks on the same host, and CROSS is among the ranks with the same local rank.
+    """
     local_ranks = [hosts[:i].count(host) for i, host in enumerate(hosts)]
     return {
         "RANK": rank,
@@ -110,7 +119,10 @@ def placement(hosts: list[str], rank: int) -> dict[str, int]:
 
 @contextmanager
 def joined(address: Address | None) -> Iterator[tuple[Rank, "SumOverRanks"]]:
-    """This task's rank, and the function that sums tensors over all ranks."""
+    """Join this task to the others, and yield its `Rank` and a function that sums a list of tensors over all ranks.
+
+    With no `address` the task trains alone, and Horovod is not imported.
+    """
     gpu = os.environ.get("CUDA_VISIBLE_DEVICES") or None
     if address is None:
         yield Rank(gpu=gpu), list
@@ -128,7 +140,7 @@ def joined(address: Address | None) -> Iterator[tuple[Rank, "SumOverRanks"]]:
         "GLOO_RENDEZVOUS_PORT": address[1],
     }
     os.environ.update({f"HOROVOD_{name}": str(value) for name, value in variables.items()})
-    os.environ.setdefault("HOROVOD_GLOO_TIMEOUT_SECONDS", "600")  # a rank with a larger shard arrives later
+    os.environ.setdefault("HOROVOD_GLOO_TIMEOUT_SECONDS", "600")  # a rank with more learners arrives later
     os.environ.setdefault("HOROVOD_CYCLE_TIME", "0.5")
     hvd.init()
     yield (
@@ -140,6 +152,7 @@ def joined(address: Address | None) -> Iterator[tuple[Rank, "SumOverRanks"]]:
 
 
 def _interface_towards(address: Address) -> str:
+    """The name of the network interface through which this host reaches `address`."""
     import psutil
 
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:

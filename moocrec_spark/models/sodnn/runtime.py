@@ -11,7 +11,7 @@ from pyspark import TaskContext
 
 @contextmanager
 def stderr_to(file: IO[bytes]) -> Iterator[None]:
-    """Redirect the descriptor itself, which native code and child processes write to."""
+    """Redirect file descriptor 2 to `file`, which also captures native code and child processes."""
     sys.stderr.flush()
     original = os.dup(2)
     os.dup2(file.fileno(), 2)
@@ -23,7 +23,10 @@ def stderr_to(file: IO[bytes]) -> Iterator[None]:
 
 
 def start_tensorflow(threads: int = 0) -> None:
-    """Only a worker's first call has an effect. By default it takes as many threads as the task has cores."""
+    """Import TensorFlow with this many `threads`, or one for each of the task's cores if 0.
+
+    TensorFlow reads its settings once, so only the first call in a process has an effect.
+    """
     task = TaskContext.get()
     gpu = task.resources()["gpu"].addresses[0] if task and "gpu" in task.resources() else ""
     if "tensorflow" in sys.modules:

@@ -9,16 +9,22 @@ import numpy as np
 from moocrec_spark.config.method import Network
 
 WARM_UP = 0.15
+"""The share of a phase over which the learning rate rises to its peak. It then falls linearly to zero."""
 FINISH_RATE = 0.3
-"""The highest rate of the finish, as a share of that of the main run."""
+"""The finish phase's peak learning rate, as a share of the main phase's."""
 FINISH_SHARE = 0.5
+"""The finish phase's number of epochs, as a share of the main phase's."""
 REPLAYED = 6
-"""The finish mixes each held-out example with at most this many others."""
+"""The finish phase mixes each held-out example with at most this many others, so that they are not forgotten."""
 
 
 @dataclass(frozen=True)
 class Pass:
-    """`main` passes leave the held-out examples out. The `finish` goes on from those weights, and includes them."""
+    """One epoch of one network, out of the `epochs` in its phase.
+
+    `bpr` pretrains the embeddings. `main` trains without the held-out examples. `finish` continues from those weights
+    with the held-out examples included.
+    """
 
     network: int
     phase: Literal["bpr", "main", "finish"]
@@ -26,13 +32,14 @@ class Pass:
     epochs: int
     steps: int
     share: float = 1.0
-    """The share that it takes of the examples that are not held out."""
+    """The share of the examples that are not held out which this pass uses."""
 
     @property
     def ends_phase(self) -> bool:
         return self.epoch == self.epochs - 1
 
     def rate(self, step: int, settings: Network) -> float:
+        """The learning rate for this step of the pass."""
         if not settings.one_cycle:
             return settings.learning_rate
         done = (self.epoch + (step + 0.5) / self.steps) / self.epochs
@@ -41,12 +48,13 @@ class Pass:
 
 
 def weight_decay(settings: Network, examples: int) -> float:
+    """The setting holds at 50,000 examples. Fewer overfit sooner and get more, by a tuned power law, down to 10,000."""
     return settings.weight_decay * (50_000 / max(examples, 10_000)) ** 0.7
 
 
 def plan(settings: Network, examples: list[int], held_out: list[int]) -> list[Pass]:
-    """The passes for each network, given its numbers of examples over all ranks."""
-    # More examples need fewer passes and bear larger steps.
+    """Every pass, in order, given each network's numbers of training `examples` and `held_out` ones over all ranks."""
+    # Tuned rules of thumb: more examples need fewer epochs (5 at 400,000) and bear larger batches (1,024 there).
     total = max(sum(examples), 1)
     epochs = settings.epochs or int(np.clip(round(5 * (400_000 / total) ** 0.35), 2, 12))
     batch = settings.batch or int(np.clip(2 ** round(math.log2(1.6 * total**0.5)), 64, 4096))

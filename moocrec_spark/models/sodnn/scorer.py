@@ -1,4 +1,4 @@
-"""SODNN on the executors: each course's chance of being the learner's next."""
+"""Score with SODNN on the executors: each course's probability of being the learner's next."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,13 +16,17 @@ from moocrec_spark.models.sodnn.runtime import start_tensorflow
 EXPLAINING_COURSES = 4
 """How many of the latest courses are tried as the cause of a recommendation."""
 LOWEST_LOGIT = np.float32(-60)
-"""Under the highest. Lower still would give subnormal chances, which are slow."""
+"""Logits are clipped to this far below the row's maximum; lower ones give subnormal floats, which are slow."""
 CACHED_CELLS = 100_000
-"""The softmax makes several passes, over about as many cells as stay in a core's cache."""
+"""The softmax makes several passes, so it works on about this many cells at a time, which fit in a core's cache."""
 
 
 class Loaded:
-    """One network, ready to score."""
+    """One trained network, loaded into TensorFlow.
+
+    `embeddings` and `outputs` are those of `CourseVectors` for the whole catalogue, and `queries` is the network's
+    compiled forward pass.
+    """
 
     def __init__(self, encoder: Encoder, weights: Weights) -> None:
         start_tensorflow()
@@ -42,41 +46,49 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Sodnn:
+    """Scores learners with one shared network, or with their cluster's own."""
+
     encoder: Encoder
     weights: list[Weights]
 
     @cached_property
     def networks(self) -> list[Loaded]:
+        """Loaded on first use, so that the driver never imports TensorFlow."""
         return [Loaded(self.encoder, weights) for weights in self.weights]
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
+        """Next-course probabilities, (learners, courses), over the courses in the mask `allowed`, of the same shape."""
         return NetworkScores(self, learners, allowed)
 
 
 def _softmax(logits: np.ndarray, allowed: np.ndarray) -> None:
-    """In place. The exponential is NumPy's, since Numba's is not vectorised."""
-    _lower_to_zero(logits, allowed)
+    """A masked softmax of each row, in place. It uses NumPy's exponential, since Numba's is not vectorised."""
+    _subtract_maximum(logits, allowed)
     np.exp(logits, out=logits)
-    _scale_to_one(logits)
+    _normalise_rows(logits)
 
 
 @njit(cache=True, nogil=True)
-def _lower_to_zero(logits: np.ndarray, allowed: np.ndarray) -> None:
-    """So that each row's highest allowed logit is 0. A maximum is vectorised over integers, and not over floats."""
+def _subtract_maximum(logits: np.ndarray, allowed: np.ndarray) -> None:
+    """Subtract each row's highest allowed logit, in place, and set masked or very low ones to `LOWEST_LOGIT`.
+
+    Numba vectorises a maximum over integers but not over floats, so the floats' bits are mapped to integers that sort
+    in the same order.
+    """
     for row in range(len(logits)):
-        values, open_to = logits[row], allowed[row]
+        values, eligible = logits[row], allowed[row]
         bits, highest = values.view(np.int32), np.int32(-(2**31))
         for i in range(len(bits)):
             ordered = np.int32(bits[i] ^ (bits[i] >> 31 & 0x7FFFFFFF))
-            highest = max(highest, ordered if open_to[i] else np.int32(-(2**31)))
+            highest = max(highest, ordered if eligible[i] else np.int32(-(2**31)))
         top = np.int32(highest ^ (highest >> 31 & 0x7FFFFFFF)).view(np.float32)
         for i in range(len(values)):
             lowered = values[i] - top
-            values[i] = lowered if open_to[i] & (lowered > LOWEST_LOGIT) else LOWEST_LOGIT
+            values[i] = lowered if eligible[i] & (lowered > LOWEST_LOGIT) else LOWEST_LOGIT
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _scale_to_one(chances: np.ndarray) -> None:
+def _normalise_rows(chances: np.ndarray) -> None:
     for row in range(len(chances)):
         values, total = chances[row], np.float32(0)
         for i in range(len(values)):
@@ -86,6 +98,8 @@ def _scale_to_one(chances: np.ndarray) -> None:
 
 
 class NetworkScores(Scores):
+    """SODNN's scores for a block of learners. `parts` keeps each network's rows, inputs and queries for `causes`."""
+
     def __init__(self, model: Sodnn, learners: Histories, allowed: np.ndarray) -> None:
         self.model, self.learners = model, learners
         self.parts = [(*part, np.asarray(part[0].queries(part[2]))) for part in self._inputs()]
@@ -101,6 +115,7 @@ class NetworkScores(Scores):
         super().__init__(chances)
 
     def _inputs(self) -> Iterator[tuple[Loaded, np.ndarray, Inputs]]:
+        """Each network, with the rows of the learners that it scores and their inputs."""
         prefixes, lengths = Prefixes(self.model.encoder, self.learners), self.learners.lengths
         cluster = prefixes.clusters(np.arange(len(lengths)), lengths)
         for number, network in enumerate(self.model.networks):
@@ -108,7 +123,11 @@ class NetworkScores(Scores):
             yield network, rows, prefixes.encode(rows, lengths[rows], cluster[rows])
 
     def causes(self, picks: np.ndarray) -> Causes:
-        """The input whose removal lowers each pick most, against the average course."""
+        """Explain each of `picks`, (learners, k), by ablation.
+
+        The cause is the recent course, or the job, whose removal most lowers the pick's logit relative to the average
+        course's. If nothing lowers it, the cause is popularity, or what newcomers take.
+        """
         new = self.learners.lengths[:, None] == 0
         causes = Causes.all(Cause.NEWCOMERS, picks).where(new, Causes.all(Cause.POPULAR, picks))
         for network, rows, inputs, queries in self.parts:
@@ -122,6 +141,7 @@ class NetworkScores(Scores):
         return causes
 
     def _without_each(self, rows: np.ndarray, inputs: Inputs) -> Iterator[tuple[Cause, np.ndarray, Inputs]]:
+        """The inputs with each recent course removed in turn, and then with the job set to "missing"."""
         learners, encoder = self.learners, self.model.encoder
         example = inputs.course_cells[:, 0] // len(encoder.settings.pools)
         for back in range(EXPLAINING_COURSES):

@@ -11,6 +11,7 @@ from moocrec_spark.models.sodnn.network import INPUTS, SequenceNetwork, weighted
 from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
 
 SumOverRanks = Callable[[list[tf.Tensor]], list[tf.Tensor]]
+"""An allreduce: returns each tensor summed over all ranks."""
 
 _CELLS, _FLOATS, _NUMBERS = INPUTS.course_cells, INPUTS.course_weights, INPUTS.cluster
 _PAIRS = tf.TensorSpec([2, None], tf.int32)
@@ -20,7 +21,11 @@ _RATE, _SEED = tf.TensorSpec([], tf.float32), tf.TensorSpec([2], tf.int64)
 
 
 class Trainer:
-    """Each step returns the summed loss and the summed weight of the examples of all ranks."""
+    """Compiled training steps for a network.
+
+    `step` and `bpr_step` take a batch, a learning rate and a random seed, and update the weights. `loss` only measures
+    a batch. Each returns a tensor of shape (2,): the loss and the examples' weight, summed over all ranks.
+    """
 
     def __init__(self, network: SequenceNetwork, sum_over_ranks: SumOverRanks, weight_decay: float) -> None:
         self.network, self.sum_over_ranks = network, sum_over_ranks
@@ -36,7 +41,7 @@ class Trainer:
         self.loss = tf.function(self._loss, input_signature=[_BATCH], autograph=False)
 
     def gradients(self, batch: Batch, dropout_seed: tf.Tensor | None) -> tuple[list[tf.Tensor], tf.Tensor]:
-        """The gradients of the summed, weighted cross-entropy, and that sum."""
+        """This rank's gradient for each of `self.weights`, and the summed, weighted cross-entropy that they are of."""
         with tf.GradientTape() as tape:
             queries, outputs = self._forward(batch, dropout_seed)
         chances, loss = self._softmax(batch, queries, outputs)
@@ -52,6 +57,7 @@ class Trainer:
         return tape.gradient([queries, outputs], self.weights, upstream), loss
 
     def export_state(self) -> list[np.ndarray]:
+        """The weights and the optimizers' state, for a checkpoint."""
         return [variable.numpy() for variable in self.state]
 
     def import_state(self, state: list[np.ndarray]) -> None:
@@ -59,12 +65,14 @@ class Trainer:
             variable.assign(value)
 
     def _forward(self, batch: Batch, dropout_seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+        """The queries, (examples, n), and the output vectors, (columns, n), with the logQ correction in their bias."""
         vectors = self.network.vectors(batch.courses)
         outputs = tf.gather(vectors.outputs, batch.columns)
         correction = tf.pad(batch.log_chance[:, None], [[0, 0], [outputs.shape[1] - 1, 0]])
         return self.network.call(batch.inputs, vectors, dropout_seed), outputs - correction
 
     def _softmax(self, batch: Batch, queries: tf.Tensor, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The probabilities, (examples, columns), with taken courses masked, and the summed cross-entropy."""
         logits = tf.matmul(queries, outputs, transpose_b=True)
         taken = tf.SparseTensor(batch.taken, tf.fill(tf.shape(batch.taken)[:1], -1e9), tf.shape(logits, tf.int64))
         chances = tf.nn.softmax(tf.sparse.add(logits, taken))
@@ -76,12 +84,12 @@ class Trainer:
 
     def _bpr_step(self, batch: Batch, rate: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         """BPR on the embeddings: a learner, as the mean of their courses, prefers the next one to a random one."""
-        inputs, pools = batch.inputs, len(self.network.settings.pools)
+        inputs, poolings = batch.inputs, len(self.network.settings.pools)
         count, example = tf.shape(inputs.cluster)[0], batch.labels[:, 0]
         with tf.GradientTape() as tape:
             embeddings = self.network.vectors(batch.courses).embeddings
             history = tf.gather(embeddings, inputs.course_cells[:, 1])
-            learners = tf.math.unsorted_segment_mean(history, inputs.course_cells[:, 0] // pools, count)
+            learners = tf.math.unsorted_segment_mean(history, inputs.course_cells[:, 0] // poolings, count)
             liked = tf.gather(embeddings, tf.gather(batch.columns, batch.labels[:, 1]))
             drawn = tf.random.stateless_uniform(tf.shape(example), seed, 0, tf.shape(embeddings, tf.int64)[0], tf.int64)
             margins = tf.reduce_sum(tf.gather(learners, example) * (liked - tf.gather(embeddings, drawn)), axis=1)
@@ -93,6 +101,7 @@ class Trainer:
         return self.sum_over_ranks([tf.stack([loss, tf.reduce_sum(batch.weights)])])[0]
 
     def _apply(self, gradients: list[tf.Tensor], loss: tf.Tensor, batch: Batch, rate: tf.Tensor) -> tf.Tensor:
+        """Sum the gradients over the ranks, divide by the examples' total weight, and update the weights."""
         totals = tf.stack([loss, tf.reduce_sum(batch.weights)])
         # A table's gradient has a row for each of the batch's courses, which are the same on every rank.
         dense = {
