@@ -34,7 +34,7 @@ CLAIMS = {
 }
 PROTOCOLS: dict[str, dict[str, Any]] = {
     "The papers' protocol": {"split": "random", "min_courses": 10},
-    "By time": {"split": "auto", "days": 120},
+    "By time": {"split": "time", "days": 120},
 }
 TABLES = ("interactions.csv", "courses.csv", "learners.csv")
 CASES = {
@@ -62,14 +62,18 @@ def gain(results: Results, model: str, other: str, segment: str) -> str:
 def column(spark: SparkSession, paths: list[str | None], protocol: dict[str, Any]) -> dict[str, str]:
     # An all-time count of views would leak the held-out events.
     leaks = ["nb_views"] if "items_en" in str(paths[1]) else []
-    config = Config().changed({"evaluate": protocol | {"lengths": [10]}, "input": {"courses": {"ignore": leaks}}})
+    config = Config(horizon="next").changed(
+        {"evaluate": protocol | {"lengths": [10]}, "input": {"courses": {"ignore": leaks}}}
+    )
     tables = read_tables(spark, config.input, str(paths[0]), paths[1], paths[2])
-    with Comparison(split(tables, config.evaluate, config.seed), config, Stages()) as comparison:
+    if tables.clock != "timestamp" and protocol["split"] == "time":
+        config = config.changed({"evaluate": {"split": "last"}})
+    with Comparison(split(tables, config, config.seed), config, Stages()) as comparison:
         comparison.named([CF])  # so that loading the kernels is not timed
         results = comparison.named(list(dict.fromkeys(name for *pair, _ in CLAIMS.values() for name in pair)))
     tables.release()
     seconds = [results.sums.values["seconds", name] for name in (CF, "nocluster-cf")]
-    cells = {"Learners tested": f"{results.moments(CF).count:,}"}
+    cells = {"Learners tested": f"{results.moments(CF).learners:,}"}
     for title, name in (("Cluster-CF", CF), ("SODNN", SODNN), ("most popular", "popular")):
         moments = results.moments(name)
         cells[f"F1@10 of {title}"] = f"{f1(moments.mean('precision@10'), moments.mean('recall@10')):.3f}"

@@ -13,19 +13,29 @@ Stored = dict[str, Any]
 
 
 def _name_the_parts(model: Stored) -> Stored:
-    """Format 1 had a field for each part, and knew the ranker's features only by their place."""
+    """Format 1 had a field for each part, and knew the ranker's features only by their place.
+
+    Its models were all fitted on next courses, and its `blend.trend_power` becomes a weight in the ranker's prior.
+    """
     signals = ["sodnn", "cluster-cf", "next", "after the last two", "passed over", "soon after", "before", "in order"]
-    signals += ["together", "like the last", "alike", "popular", "trending", "endings"]
+    signals += ["together", "like the last", "alike", "popular", "recent share", "endings"]
     features = [name + ending for name in signals for ending in ("", " / best")]
     features += ["history length", "sodnn of the first candidate"]
     learned, ranker = {"profiles": model.pop("profiles"), "sodnn": model.pop("network")}, model.pop("ranker")
+    model["config"]["horizon"] = "next"
+    prior = dict.fromkeys(features, 0) | {"sodnn": 1, "recent share": model["config"]["blend"].pop("trend_power")}
     if model["config"]["model"] == "blend":
         learned["blend"] = {
-            "features": features,
-            "candidate_shares": {"sodnn": 0.6, "cluster-cf": 0.2, "next": 0.1, "alike": 0.1},
-            "ranker": ranker and ranker | {"prior": (np.array(features) == "sodnn").astype(np.float32)},
+            "design": {
+                "features": features,
+                "candidate_shares": {"sodnn": 0.6, "cluster-cf": 0.2, "next": 0.1, "alike": 0.1},
+                "filler": "popular",
+                "newcomer_shares": {"sodnn": 0.75, "recent share": 0.25},
+            },
+            "ranker": ranker and ranker | {"prior": np.array([*prior.values()], np.float32)},
             "best_part": model["check"]["used"],
         }
+    model["check"] |= {"lists": model["check"]["learners"], "held_out": "learners' last courses"}
     return model | {"learned": {name: part for name, part in learned.items() if part}}
 
 

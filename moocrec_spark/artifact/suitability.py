@@ -6,12 +6,14 @@ from moocrec_spark.config import Changes, Config
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.dataset.log import Log
 from moocrec_spark.io.tables import DAY
+from moocrec_spark.models.check import RIVALS
 from moocrec_spark.models.registry import fitted_parts, require_publishable
 from moocrec_spark.models.trained import TrainedModel
 
 SMALLEST_SHARE = 0.9
 """A log with fewer enrolments than this share of the training log's is taken for a truncated export."""
 FIXED_BY_TRAINING = {
+    "horizon": True,
     "seed": True,
     "profiles": True,
     "network": True,
@@ -27,7 +29,7 @@ def scoring_config(model: TrainedModel, *changes: Changes) -> Config:
     if changed := [name for name in before if before[name] != after[name]]:
         raise InputError(f"The settings of {', '.join(changed)} differ from the model's. Train again to change them.")
     require_publishable(config)
-    if not set(fitted_parts(config.model)) <= set(model.learned):
+    if not set(fitted_parts(config.model)) - set(RIVALS) <= set(model.learned):
         raise InputError(f"The model was trained as {trained.model}, so it cannot score as {config.model}.")
     return config
 

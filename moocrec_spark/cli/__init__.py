@@ -139,8 +139,8 @@ def evaluate(
     """Hold out data, and compare models and baselines on it."""
     from moocrec_spark.evaluation.contenders import is_baseline, resolve
 
-    if truth and split:
-        raise InputError("Give either --truth or --split.")
+    if truth and split not in (None, "nights"):
+        raise InputError("With --truth, the only --split is nights, which replays it.")
     names = [name.strip() for name in models.split(",")] if models else None
     if options.model and not names:
         names = [options.model, *filter(is_baseline, Config().evaluate.models)]

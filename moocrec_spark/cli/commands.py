@@ -94,6 +94,8 @@ class Command:
             folder.write_table("rejected_rows", last.tables.rejected, last.config.format)
         if isinstance(first, Evaluated):
             _write_csv(folder, "metrics.csv", first.metrics)
+            if first.lists is not None:
+                folder.write_table("lists", first.lists, last.config.format)
         if report:
             with last.stages("report"):
                 folder.write_bytes("report.html", report_html(self.name, *results).encode())

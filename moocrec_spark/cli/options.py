@@ -12,7 +12,7 @@ Output = Annotated[str, Option(metavar="DIR", help="The folder to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output, once the new one is complete.")]
 Source = Annotated[str, Option("--from", metavar="DIR", help="The output of an earlier run.")]
 Split = Annotated[
-    str | None, Option(metavar="time|last|random", help="Default: time if there are timestamps, else last.")
+    str | None, Option(metavar="nights|time|last|random", help="Default: nights for a horizon in days, else last.")
 ]
 
 
@@ -25,7 +25,12 @@ class InputPaths:
 
 @dataclass(frozen=True)
 class Options:
-    model: Annotated[str | None, Option(metavar="NAME", help="blend (the default), cluster-cf or sodnn.")] = None
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="blend (the default), cluster-cf, sodnn, trending or popular.")
+    ] = None
+    horizon: Annotated[
+        str | None, Option(metavar="DAYS|next", help="How long a list is shown. Default: 1 with timestamps, else next.")
+    ] = None
     top: Annotated[int | None, Option(metavar="N", help="The length of a list. Default: 10.")] = None
     format: Annotated[str | None, Option(metavar="parquet|csv", help="Default: parquet.")] = None
     seed: Annotated[int | None, Option(metavar="N", help="Default: 0.")] = None
@@ -38,7 +43,7 @@ class Options:
 
     def changes(self, **evaluate: Any) -> list[Changes]:
         """Config files in order, then `--set`, then the other options."""
-        named = {name: getattr(self, name) for name in ("model", "top", "format", "seed", "workers")}
+        named = {name: getattr(self, name) for name in ("model", "horizon", "top", "format", "seed", "workers")}
         named |= {"input.as_of": self.as_of} | {f"evaluate.{name}": value for name, value in evaluate.items()}
         given = [nest(key, value) for key, value in named.items() if value is not None]
         return [*map(read_config, self.config or []), *map(parse_override, self.set or []), *given]

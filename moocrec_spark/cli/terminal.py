@@ -49,7 +49,7 @@ def show_evaluation(evaluated: "Evaluated") -> None:
     rows = {(row.model, row.metric): row for row in results.rows() if row.segment == "all" and row.k in (None, top)}
     columns = {"ndcg": f"NDCG@{top}", "recall": "recall", "f1": "F1", "coverage": "coverage", "rmse": "RMSE"}
     columns = {metric: title for metric, title in columns.items() if any(key[1] == metric for key in rows)}
-    learners = results.moments(results.models[0]).count
+    learners = results.moments(results.models[0]).learners
     table = Table(Column("model", overflow="fold"), *columns.values(), "seconds", box=None, header_style="bold")
     for model in sorted(results.models, key=results.ndcg, reverse=True):
         cells = [f"{rows[model, metric].value:.3f}" if (model, metric) in rows else "" for metric in columns]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
@@ -24,6 +24,9 @@ class Config(Section):
 
     model: str = "blend"
     """The model that makes the lists; [evaluation.md](evaluation.md#models) describes them."""
+    horizon: Annotated[int, Field(ge=1, le=366)] | Literal["auto", "next"] = "auto"
+    """How many days a list is shown for, or `next` for the learner's very next course. `auto` is 1 where the log has
+    timestamps, and `next` where it has none."""
     top: int = Field(default=10, ge=1, le=1000)
     """The length of a list."""
     format: Literal["parquet", "csv"] = "parquet"
@@ -52,7 +55,15 @@ class Config(Section):
         try:
             return Config.model_validate(values)
         except ValidationError as error:
-            raise InputError("; ".join(_describe(problem) for problem in error.errors())) from None
+            raise InputError("; ".join(dict.fromkeys(map(_describe, error.errors())))) from None
+
+    def settled(self, timed: bool) -> "Config":
+        """These settings with a definite horizon, for a log that has timestamps or has none."""
+        if isinstance(self.horizon, int) and not timed:
+            raise InputError(
+                f"A horizon of {self.horizon} days needs timestamps, and the log has none. Use --horizon next."
+            )
+        return self.model_copy(update={"horizon": 1 if timed else "next"}) if self.horizon == "auto" else self
 
 
 def load_config(*sources: str, overrides: Iterable[str] = ()) -> Config:
@@ -116,6 +127,10 @@ def _conf() -> Traversable:
 
 def _describe(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
+    if key.startswith("horizon"):
+        return "Setting horizon: give a whole number of days from 1 to 366, or next"
+    if key == "blend.trend_power":
+        return "Setting blend.trend_power is gone: remove it, and say how long a list is shown with --horizon"
     if problem["type"] != "extra_forbidden":
         return f"Setting {key}: {problem['msg'].removeprefix('Value error, ')}"
     known = [prefix + name for prefix, section in sections().items() for name in section.model_fields]

@@ -16,6 +16,8 @@ class Sample(Section):
     """At most about this many enrolments."""
     held_out: NonNegativeInt = 12_000
     """At most about this many learners have their last course held out, for the blend, the gate and validation loss."""
+    replayed: PositiveInt = 20_000
+    """With a horizon in days, at most about this many lists are replayed for the blend and the gate."""
     held_out_share: float = Field(default=0.7, gt=0, le=1)
     """At most this share of learners have their last course held out."""
 
@@ -151,6 +153,4 @@ class Blend(Section):
     hidden: PositiveInt = 32
     """The size of the ranker's hidden layer."""
     trend_days: PositiveFloat = 30
-    """The half-life of an enrolment in what is trending."""
-    trend_power: NonNegativeFloat = 0.0
-    """Multiply the ranker's chances by what is trending, to this power. It suits weeks, not the next click."""
+    """For the horizon `next`: the half-life of an enrolment in what is trending."""

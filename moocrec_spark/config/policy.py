@@ -34,6 +34,8 @@ class Wording(Section):
     """The learner's job raised it, and it is taken more in that job than elsewhere."""
     newcomers: str = "Popular with new learners"
     """The learner has no history, and others start with this course."""
+    trending: str = "Trending now"
+    """Its recent enrolments raised it, and it is among the most taken lately."""
     popular: str = "Popular on the platform"
     """Its popularity raised it, or it fills up the list."""
     other: str = "More to explore"
@@ -73,10 +75,10 @@ class Gate(Section):
 class Evaluate(Section):
     """How `evaluate` and `tune` hold out data and measure."""
 
-    split: Literal["auto", "time", "last", "random"] = "auto"
-    """`auto` splits by time when the log has timestamps, and holds out each learner's last course otherwise."""
+    split: Literal["auto", "nights", "time", "last", "random"] = "auto"
+    """`auto` is `nights` for a horizon in days, and `last` for the horizon `next`."""
     days: PositiveFloat = 60
-    """The split by time holds out the last this many days."""
+    """The splits by nights and by time hold out the last this many days."""
     share: float = Field(default=0.2, gt=0, lt=1)
     """The random split holds out this share."""
     min_courses: NonNegativeInt = 0
@@ -87,6 +89,8 @@ class Evaluate(Section):
         default=["blend", "cluster-cf", "sodnn", "popular", "trending", "item-cf", "bias"], min_length=1
     )
     """The models and baselines to compare."""
+    lists: bool = False
+    """Also write every model's lists for the held-out learners, to `lists/`."""
 
 
 class Tune(Section):

@@ -51,20 +51,34 @@ class Moments:
 
     names: tuple[str, ...]
     count: int
-    """The number of learners."""
+    """The number of lists."""
+    learners: int
+    """The number of learners that the lists were for."""
     sums: np.ndarray
     """(names,)"""
     products: np.ndarray
-    """(names, names): the sum over learners of each product of two measures."""
+    """(names + 1, names + 1): over learners, each product of two of their summed measures or their number of lists."""
 
     @staticmethod
-    def of(measures: dict[str, np.ndarray], rows: np.ndarray | slice = slice(None)) -> "Moments":
-        """Summarise the chosen `rows` of some measures, each of shape (learners,)."""
+    def of(
+        measures: dict[str, np.ndarray], rows: np.ndarray | slice = slice(None), learner: np.ndarray | None = None
+    ) -> "Moments":
+        """Summarise the chosen `rows` of some measures, each of shape (lists,).
+
+        `learner` says whose each list is, since one learner's lists are not independent. By default each has one.
+        """
         values = np.stack([column[rows] for column in measures.values()], axis=1).astype(float)
-        return Moments(tuple(measures), len(values), values.sum(axis=0), values.T @ values)
+        totals = values = np.column_stack([values, np.ones(len(values))])
+        if learner is not None:
+            distinct, owner = np.unique(learner[rows], return_inverse=True)
+            np.add.at(totals := np.zeros((len(distinct), values.shape[1])), owner, values)
+        return Moments(tuple(measures), len(values), len(totals), values[:, :-1].sum(axis=0), totals.T @ totals)
 
     def __add__(self, other: "Moments") -> "Moments":
-        return Moments(self.names, self.count + other.count, self.sums + other.sums, self.products + other.products)
+        return Moments(self.names, *(mine + theirs for mine, theirs in zip(self._sums(), other._sums(), strict=True)))
+
+    def _sums(self) -> tuple:
+        return self.count, self.learners, self.sums, self.products
 
     def mean(self, name: str) -> float:
         return float(self.sums[self.names.index(name)] / self.count)
@@ -77,11 +91,13 @@ class Moments:
         columns = [self.names.index(name) for name in names]
         means = self.sums[columns] / self.count
         value = float(function(*means))
-        if self.count < 2:
+        if self.learners < 2:
             return Estimate(value)
-        covariance = self.products[np.ix_(columns, columns)] / self.count - np.outer(means, means)
         slopes = np.array([(function(*(means + step)) - value) / 1e-7 for step in 1e-7 * np.eye(len(columns))])
-        margin = Z_95 * float(np.sqrt(max(slopes @ covariance @ slopes, 0) / (self.count - 1)))
+        # A learner's residual is the slopes times their sums, less what their number of lists would give on average.
+        residual, columns = np.append(slopes, -slopes @ means), [*columns, -1]
+        squares = residual @ self.products[np.ix_(columns, columns)] @ residual
+        margin = Z_95 * float(np.sqrt(max(squares, 0) * self.learners / (self.learners - 1))) / self.count
         return Estimate(value, value - margin, value + margin)
 
     def difference(self, name: str, other: str) -> Estimate:

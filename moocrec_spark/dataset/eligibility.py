@@ -1,6 +1,6 @@
 """Which courses a learner may be offered. The rules apply before a list is cut, so that it stays full."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +46,7 @@ class Eligibility:
             settings=settings,
             ids=catalogue.ids,
             order=popularity_order(log.counts.learners),
-            active=catalogue.active,
+            active=log.available,
             unlocks=Sparse(indicator(prerequisites, catalogue.ids).T),
             needed=np.array([len(courses) for courses in prerequisites]),
             companies=pa.array(list(log.visibility), pa.string()),
@@ -55,6 +55,10 @@ class Eligibility:
             taught_in=indicator(taught, languages),
             subjects=catalogue.trait("subject")[1],
         )
+
+    def on(self, log: Log) -> "Eligibility":
+        """The same rules for the log as it stood at another time."""
+        return replace(self, order=popularity_order(log.counts.learners), active=log.available)
 
     def allowed(self, learners: Histories) -> np.ndarray:
         """(learners, courses): true where every rule lets the learner be offered the course."""

@@ -15,15 +15,20 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
     """Merge repeated events into one row for each learner and course.
 
     The row has the first `time`, the latest `rating`, `completed` (false only if an event says so and none says
-    otherwise), and `tie`, a seeded hash that orders a learner's simultaneous enrolments.
+    otherwise), and `tie`, a seeded hash that orders a learner's simultaneous enrolments. For replaying earlier nights,
+    it also has the `first_rating`, and the times from which the other two are known: `rated_at` and `completed_at`.
     """
     rated = F.when(F.col("rating").isNotNull(), F.struct("time", "rating"))
+    finished = F.coalesce("completed_at", "time") if "completed_at" in events.columns else F.col("time")
     return (
         events.groupBy("learner_id", "course_id")
         .agg(
             F.min("time").alias("time"),
             F.max(rated)["rating"].alias("rating"),
             F.coalesce(F.max("completed"), F.lit(True)).alias("completed"),
+            F.max(F.struct(-F.col("time"), "rating"))["rating"].alias("first_rating"),
+            F.coalesce(F.max(rated)["time"], F.min("time")).alias("rated_at"),
+            F.coalesce(F.min(F.when(F.col("completed"), finished)), F.min("time")).alias("completed_at"),
         )
         .withColumn("tie", F.xxhash64(F.lit(seed), "learner_id", "course_id"))
     )
@@ -32,13 +37,17 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
 def build_histories(tables: Tables, seed: int) -> DataFrame:
     """One row for each learner in the events or the learners table, with the learners table's columns.
 
-    `history` is an array of (time, tie, course_id, rating, completed), oldest first, and `key` is as in `keyed`. The
+    `history` is an array of the rows of `enrolments`, oldest first, and `key` is as in `keyed`. The
     partitions and their order depend only on the data and the number of cores, which makes runs repeatable.
     """
     spark = tables.events.sparkSession
     cores = spark.sparkContext.defaultParallelism
     partitions = cores * max(1, math.ceil(tables.event_count / EVENTS_PER_PARTITION / cores))
-    in_order = F.sort_array(F.collect_list(F.struct("time", "tie", "course_id", "rating", "completed")))
+    in_order = F.sort_array(
+        F.collect_list(
+            F.struct("time", "tie", "course_id", "rating", "completed", "first_rating", "rated_at", "completed_at")
+        )
+    )
     histories = (
         enrolments(tables.events.repartition(partitions, "learner_id"), seed)
         .groupBy("learner_id")

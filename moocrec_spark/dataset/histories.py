@@ -1,21 +1,18 @@
-"""Learners' histories as NumPy arrays, which every kernel takes, and the Arrow UDFs that run kernels on Spark."""
+"""Learners' histories as NumPy arrays, which every kernel takes."""
 
-import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import cloudpickle
-from pyspark.sql import DataFrame
 
 from moocrec_spark.core.arrays import Sparse, lookup, offsets, ranges
+from moocrec_spark.io.tables import DAY
 
-Result = TypeVar("Result")
-_PER_EVENT = ("course", "time", "rating", "completed")
+_PER_EVENT = ("course", "time", "rating", "completed", "first_rating", "rated_at", "completed_at")
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,12 @@ class Histories:
     """(events,): NaN where there is none."""
     completed: np.ndarray
     """(events,): True unless the log says otherwise."""
+    first_rating: np.ndarray
+    """(events,): the rating at `time`, which a later event may have changed."""
+    rated_at: np.ndarray
+    """(events,): the time of the event that gave `rating`."""
+    completed_at: np.ndarray
+    """(events,): the time from which `completed` is known."""
 
     @staticmethod
     def from_arrow(batch: pa.RecordBatch, course_ids: pa.Array) -> "Histories":
@@ -55,6 +58,9 @@ class Histories:
             time=events.field("time").to_numpy(zero_copy_only=False),
             rating=events.field("rating").to_numpy(zero_copy_only=False).astype(np.float32),
             completed=events.field("completed").to_numpy(zero_copy_only=False),
+            first_rating=events.field("first_rating").to_numpy(zero_copy_only=False).astype(np.float32),
+            rated_at=events.field("rated_at").to_numpy(zero_copy_only=False),
+            completed_at=events.field("completed_at").to_numpy(zero_copy_only=False),
         )
 
     @staticmethod
@@ -101,6 +107,22 @@ class Histories:
         """(events,): how many of the learner's courses came after each event; 0 for the latest."""
         return self.lengths[self.row] - 1 - self.position
 
+    @cached_property
+    def visit(self) -> np.ndarray:
+        """(events,): the number of each event's visit within the block. A visit is a learner's day, in UTC."""
+        return np.cumsum((self.position == 0) | (np.diff(self.time // DAY, prepend=0) != 0)) - 1
+
+    @cached_property
+    def visit_position(self) -> np.ndarray:
+        """(events,): how many courses of the same visit came before each event."""
+        return np.arange(len(self.visit)) - np.searchsorted(self.visit, self.visit)
+
+    def pairs(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The indices of an earlier and a later event, (pairs,), for all in a history at most `steps` apart."""
+        reach = np.minimum(self.position, steps)
+        later, earlier = ranges(np.arange(len(reach)) - reach, reach)
+        return earlier, later
+
     def matrix(self, values: np.ndarray | None = None) -> Sparse:
         """The sparse (learners, courses) matrix of `values`, (events,), or of ones."""
         data = np.ones(len(self.course), np.float32) if values is None else values.astype(np.float32)
@@ -120,6 +142,16 @@ class Histories:
         lengths = np.minimum(self.lengths, counts)
         return self._select(self.people, self.starts[1:] - lengths, lengths)
 
+    def before(self, time: float) -> "Histories":
+        """The same learners as they were before a Unix time: without later courses, ratings and completions."""
+        seen = self.first(np.bincount(self.row, self.time < time, len(self)).astype(np.int64))
+        rating = np.where(seen.rated_at < time, seen.rating, seen.first_rating)
+        return replace(seen, rating=rating, completed=seen.completed & (seen.completed_at < time))
+
+    def with_history(self) -> "Histories":
+        """The learners who have taken something."""
+        return self.take(np.flatnonzero(self.lengths))
+
     def blocks(self, size: int) -> Iterator["Histories"]:
         """Split into consecutive blocks of at most `size` learners."""
         for start in range(0, len(self), size):
@@ -129,42 +161,3 @@ class Histories:
         _, events = ranges(starts, lengths)
         columns = {name: getattr(self, name)[events] for name in _PER_EVENT}
         return replace(self, people=people, starts=offsets(lengths), **columns)
-
-
-def map_histories(
-    histories: DataFrame,
-    course_ids: pa.Array,
-    kernel: Callable[[Iterator[Histories]], Iterable[pa.RecordBatch]],
-    schema: str,
-    barrier: bool = False,
-) -> DataFrame:
-    """Run `kernel` once on each partition of `histories`, and return its batches as a DataFrame with this `schema`.
-
-    The kernel is broadcast once, with everything that it refers to. With `barrier`, all the tasks run at once.
-    """
-    shared = histories.sparkSession.sparkContext.broadcast(cloudpickle.dumps((course_ids, kernel)))
-
-    def udf(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        ids, run = pickle.loads(shared.value)
-        yield from run(Histories.from_arrow(batch, ids) for batch in batches)
-
-    return histories.mapInArrow(udf, schema, barrier=barrier)
-
-
-def gather(
-    histories: DataFrame,
-    course_ids: pa.Array,
-    kernel: Callable[[Iterator[Histories]], Iterable[Result]],
-    barrier: bool = False,
-) -> list[Result]:
-    """Like `map_histories`, but collect the Python objects that `kernel` yields.
-
-    They all come to the driver, so their size must not grow with the log.
-    """
-
-    def pack(batches: Iterator[Histories]) -> Iterator[pa.RecordBatch]:
-        for result in kernel(batches):
-            yield pa.record_batch({"result": pa.array([cloudpickle.dumps(result)], pa.binary())})
-
-    rows = map_histories(histories, course_ids, pack, "result binary", barrier).collect()
-    return [pickle.loads(row.result) for row in rows]

@@ -1,38 +1,105 @@
-"""The bounded set of latest courses that training holds out, to fit the blend and to check the model."""
+"""What training holds out, to fit the blend's ranker on and to check a model with."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from moocrec_spark.config.method import Sample
+from moocrec_spark.dataset.counts import Count, Dated
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.dataset.log import Log, in_share, key_limit, with_events_hidden
+from moocrec_spark.dataset.log import Log, key_limit
+from moocrec_spark.dataset.rehearsal import Case, Plan, Truth, dealt_by_key, in_blocks
+from moocrec_spark.dataset.timeline import Timeline, count_log
+
+Folds = list[tuple[np.ndarray, np.ndarray]]
+FIT_ONLY_SHARE = 0.3
+"""The earliest held-out courses are only fitted on, since no ranker precedes them."""
+
+
+class Holdout(Plan, Protocol):
+    """A plan whose truth is cut from the training log itself: `LastCourses`, or `RecentNights`."""
+
+    @property
+    def share(self) -> float:
+        """The share of learners, by key, who are tried."""
+        ...
+
+    def visible(self, learners: Histories) -> np.ndarray:
+        """(stages, learners): how many of each learner's earliest courses a model may have seen in each stage.
+
+        A model that trains on everyone keeps its state at the end of each stage, and then goes on to the whole log.
+        """
+        ...
+
+    def count(self, log: Log, counts: Iterable[Count]) -> dict[Count, Dated]:
+        """These counts, in the form that `cases` reads them."""
+        ...
+
+    def only_checked(self) -> "Holdout":
+        """Without the groups that serve only to fit a ranker."""
+        ...
+
+    def folds(self, group: np.ndarray, when: np.ndarray) -> Folds:
+        """Split the tried learners' rows for the check: pairs of the rows to fit a ranker on and to measure it on."""
+        ...
+
+    def describe(self) -> str:
+        """What the check is measured on, in words."""
+        ...
 
 
 @dataclass(frozen=True)
-class Holdout:
-    """The last course of the learners with the lowest keys, if it is not their only one."""
+class LastCourses:
+    """For the horizon `next`: the last course of the learners with the lowest keys, if it is not their only one."""
 
     share: float
+    timed: bool = False
 
     @staticmethod
-    def choose(log: Log, settings: Sample) -> "Holdout":
+    def choose(log: Log, settings: Sample) -> "LastCourses":
         eligible = (log.sample.lengths > 1).sum() / log.sampled_share
-        return Holdout(float(min(settings.held_out_share, log.sampled_share, settings.held_out / max(eligible, 1))))
+        share = min(settings.held_out_share, settings.held_out / max(eligible, 1))
+        return LastCourses(float(share), log.summary.clock == "timestamp")
 
-    def counts(self, learners: Histories) -> np.ndarray:
-        """How many of each learner's latest courses are held out."""
-        return ((learners.key <= key_limit(self.share)) & (learners.lengths > 1)).astype(np.int64)
+    def visible(self, learners: Histories) -> np.ndarray:
+        return (learners.lengths - self._tried(learners))[None]
 
-    def hide(self, log: Log) -> Log:
-        return with_events_hidden(log, self.counts(log.sample))
+    def count(self, log: Log, counts: Iterable[Count]) -> dict[Count, Dated]:
+        return count_log(log, counts, log.summary.night, self._seen)
 
-    def learners(self, log: Log) -> DataFrame:
-        return log.histories.where(in_share(self.share) & (F.size("history") > 1))
+    def groups(self, learners: Histories) -> Iterator[tuple[int, np.ndarray]]:
+        return dealt_by_key(learners, self._tried(learners))
 
-    def split(self, learners: Histories) -> tuple[Histories, Histories]:
-        """What may be seen, and what is held out."""
-        counts = self.counts(learners)
-        return learners.first(learners.lengths - counts), learners.latest(counts)
+    def cases(self, timeline: Timeline, groups: Iterable[tuple[int, Histories]]) -> Iterator[Case]:
+        log = timeline.standing(None, self._seen(timeline.log.sample))
+        for group, members in groups:
+            for learners in in_blocks(members):
+                last = learners.latest(1)
+                yield Case(
+                    log, self._seen(learners), Truth.of(last.lengths, last.course, last.rating), last.time, group
+                )
+
+    def only_checked(self) -> "LastCourses":
+        return self
+
+    def folds(self, group: np.ndarray, when: np.ndarray) -> Folds:
+        """Three to five stretches, each measured with a ranker that was fitted on those before it.
+
+        With a single stretch, a ranker fitted on little would speak for the final one, and chance would often decide.
+        """
+        order = np.argsort(when * self.timed, kind="stable")
+        stretches = int(np.clip(6000 // len(order), 3, 5))
+        cuts = np.linspace(int(len(order) * FIT_ONLY_SHARE), len(order), stretches + 1).astype(int)
+        return [(order[:start], order[start:end]) for start, end in pairwise(cuts)]
+
+    def describe(self) -> str:
+        return "learners' last courses"
+
+    def _tried(self, learners: Histories) -> np.ndarray:
+        return (learners.key <= key_limit(self.share)) & (learners.lengths > 1)
+
+    def _seen(self, learners: Histories) -> Histories:
+        return learners.first(self.visible(learners)[0])

@@ -1,8 +1,11 @@
 """The prepared log: histories in Spark, and on the driver only what is bounded or grows with courses."""
 
+import math
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -13,9 +16,11 @@ from moocrec_spark.config import Config
 from moocrec_spark.config.policy import Rules
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.dataset.catalogue import Catalogue
+from moocrec_spark.dataset.counts import CountsAsOf
 from moocrec_spark.dataset.enrolments import build_histories
-from moocrec_spark.dataset.histories import Histories, gather
-from moocrec_spark.io.tables import Clock, Course, Tables
+from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.parcels import gather
+from moocrec_spark.io.tables import DAY, Clock, Course, Tables
 
 
 @dataclass(frozen=True)
@@ -27,46 +32,93 @@ class Ratings:
 
 @dataclass(frozen=True)
 class Summary:
+    """The facts about a log that a model stores, to tell whether a later log suits it."""
+
     learners: int
     new_learners: int
     enrolments: int
     clock: Clock
     newest: float
+    """The time of the latest enrolment."""
     now: float
+    """`as_of` if it is set, and otherwise `newest`."""
     ratings: Ratings | None
     learners_table_removes: bool = False
     courses_table_folds: bool = False
+    whole_days: bool = False
+    """Whether the log has dates without times of day."""
+
+    @property
+    def present(self) -> float:
+        """The Unix time at which the lists are made. A date without a time stands for its whole day."""
+        return self.now + DAY * (self.whole_days and self.now == self.newest)
+
+    @property
+    def low_rating(self) -> float:
+        """The top of the lowest quarter of the rating scale; minus infinity if ratings are missing or all equal."""
+        scale = self.ratings
+        return scale.low + (scale.high - scale.low) / 4 if scale and scale.low < scale.high else -math.inf
+
+    @property
+    def night(self) -> int:
+        """The first midnight after all the events, in days since 1970."""
+        return max(math.ceil(self.present / DAY), math.floor(self.newest / DAY) + 1)
 
 
 @dataclass(frozen=True)
 class Counts:
-    """For each course, over the whole log."""
+    """Totals over the whole log, each of shape (courses,)."""
 
     learners: np.ndarray
     ratings: np.ndarray
     rating_sum: np.ndarray
+    first_taken: np.ndarray
+    """The time of the course's first enrolment; infinite if it has none."""
 
-    def without(self, events: Histories) -> "Counts":
-        def total(values: np.ndarray | None) -> np.ndarray:
-            return np.bincount(events.course, values, events.catalogue_size)
-
-        return Counts(
-            self.learners - total(None),
-            self.ratings - total(~np.isnan(events.rating)),
-            self.rating_sum - total(np.nan_to_num(events.rating)),
-        )
+    @staticmethod
+    def of(learners: Histories, share: float = 1.0) -> "Counts":
+        """Estimated from a sample that holds this share of the learners."""
+        size, weights = learners.catalogue_size, (None, ~np.isnan(learners.rating), np.nan_to_num(learners.rating))
+        np.minimum.at(first_taken := np.full(size, np.inf), learners.course, learners.time)
+        taken, ratings, rating_sum = (np.bincount(learners.course, each, size) / share for each in weights)
+        return Counts(taken, ratings, rating_sum, first_taken)
 
 
 @dataclass(frozen=True)
 class Log:
+    """Everyone's history, cached in Spark, and what the driver knows of them."""
+
     histories: DataFrame
     catalogue: Catalogue
     summary: Summary
     counts: Counts
     sample: Histories
-    """The learners with the lowest keys, without their ids."""
+    """The learners with the lowest keys who have a history, without their ids."""
     sampled_share: float
     visibility: dict[str, list[str]]
+    listed: bool = False
+    """Whether the catalogue comes from a courses table, rather than from the log."""
+    counted: CountsAsOf = field(default_factory=CountsAsOf)
+    """The counts that recommenders asked for, as of the present."""
+    earlier: bool = False
+    """Whether this is the log as it stood at an earlier time."""
+
+    @property
+    def available(self) -> np.ndarray:
+        """(courses,): which may be recommended at the present. Without a table, a course exists once it is taken."""
+        return self.catalogue.active & ((self.counts.learners > 0) | self.listed | (not self.earlier))
+
+    def seeing(self, sample: Histories, counts: Counts | None = None) -> "Log":
+        """The driver's view of this log with some events hidden. By default, the counts are the sample's, scaled up."""
+        counts, ratings = counts or Counts.of(sample, self.sampled_share), None
+        if self.summary.ratings and not np.isnan(sample.rating).all():
+            low, high = float(np.nanmin(sample.rating)), float(np.nanmax(sample.rating))
+            ratings = Ratings(low, high, float(counts.rating_sum.sum() / counts.ratings.sum()))
+        return replace(self, summary=replace(self.summary, ratings=ratings), counts=counts, sample=sample, earlier=True)
+
+    def for_executors(self) -> "Log":
+        """Without the DataFrame, which cannot be sent to them."""
+        return replace(self, histories=cast(DataFrame, None))
 
     def release(self) -> None:
         """Free the cached histories."""
@@ -92,14 +144,15 @@ def in_share(share: float) -> Column:
 
 def prepare(tables: Tables, config: Config, known: Sequence[Course] = ()) -> Log:
     """Order the histories, count the courses and draw the sample: two Spark jobs."""
-    histories = build_histories(tables, config.seed).persist()
+    # Spark finds a cache by its plan, so without a unique plan an earlier read of a changed file would be served.
+    histories = build_histories(tables, config.seed).where(F.lit(uuid.uuid4().hex).isNotNull()).persist()
     totals = course_totals(histories)
     logged = totals[totals.index.notna()]
     if logged.empty:
         raise InputError("There are no interactions to learn from.")
     catalogue = Catalogue.build(tables.courses, logged.index, config.seed, known)
-    per_course = logged.reindex(catalogue.ids.to_pylist()).astype(float).fillna(0)
-    counts = Counts(*(per_course[name].to_numpy() for name in ("learners", "ratings", "rating_sum")))
+    per_course = logged.reindex(catalogue.ids.to_pylist()).astype(float).fillna({"oldest": np.inf}).fillna(0)
+    counts = Counts(*(per_course[name].to_numpy() for name in ("learners", "ratings", "rating_sum", "oldest")))
     rated, newest = counts.ratings.sum(), float(logged.newest.max())
     summary = Summary(
         learners=int(totals.starters.sum()),
@@ -113,6 +166,7 @@ def prepare(tables: Tables, config: Config, known: Sequence[Course] = ()) -> Log
         else None,
         learners_table_removes=tables.learners_table_removes,
         courses_table_folds=tables.courses_table_folds,
+        whole_days=tables.clock == "timestamp" and not logged.off_the_quarter.any(),
     )
     with_history = summary.learners - summary.new_learners
     share = min(1, config.sample.learners / with_history, config.sample.enrolments / summary.enrolments)
@@ -120,7 +174,16 @@ def prepare(tables: Tables, config: Config, known: Sequence[Course] = ()) -> Log
     parts = gather(drawn, catalogue.ids, iter)
     if not parts:
         raise InputError("The sample of learners is empty. Raise sample.learners and sample.enrolments.")
-    log = Log(histories, catalogue, summary, counts, Histories.concat(parts), share, tables.visibility)
+    log = Log(
+        histories,
+        catalogue,
+        summary,
+        counts,
+        Histories.concat(parts),
+        share,
+        tables.visibility,
+        tables.courses is not None,
+    )
     _require_data_for_rules(log, config.rules)
     return log
 
@@ -139,23 +202,12 @@ def course_totals(histories: DataFrame) -> pd.DataFrame:
     totals = events.groupBy("course_id").agg(
         F.count("pos").alias("learners"),
         F.count_if(F.coalesce("pos", F.lit(0)) == 0).alias("starters"),
+        F.min("time").alias("oldest"),
         F.max("time").alias("newest"),
+        F.count_if(F.col("time") % 900 != 0).alias("off_the_quarter"),  # every time zone's midnight is on a quarter
         F.count("rating").alias("ratings"),
         F.sum("rating").alias("rating_sum"),
         F.min("rating").alias("low"),
         F.max("rating").alias("high"),
     )
     return pd.DataFrame(totals.collect(), columns=totals.columns).set_index("course_id")
-
-
-def with_events_hidden(log: Log, hidden: np.ndarray) -> Log:
-    """The driver's view of the log without this many of each sampled learner's latest courses."""
-    counts = log.counts.without(log.sample.latest(hidden))
-    ratings, rated = log.summary.ratings, counts.ratings.sum()
-    ratings = replace(ratings, mean=float(counts.rating_sum.sum() / rated)) if ratings and rated else None
-    return replace(
-        log,
-        summary=replace(log.summary, ratings=ratings),
-        counts=counts,
-        sample=log.sample.first(log.sample.lengths - hidden),
-    )

@@ -18,7 +18,7 @@ def resolve(name: str, config: Config) -> Config:
             f"There is no model or baseline called {plain!r}. Choose from: {', '.join(RECOMMENDERS | VARIANTS)}."
         )
     layers: list[Changes] = [read_config("paper"), VARIANTS[plain].changes] if plain in VARIANTS else [{"model": plain}]
-    changed = config.changed(*layers, *map(parse_override, overrides))
-    if (changed.input, changed.sample, changed.rules) != (config.input, config.sample, config.rules):
-        raise InputError(f"{name}: all models share the input, sample and rules settings. Change them with --set.")
+    changed = config.changed(*layers, {"horizon": config.horizon}, *map(parse_override, overrides))
+    if any(getattr(changed, shared) != getattr(config, shared) for shared in ("horizon", "input", "sample", "rules")):
+        raise InputError(f"{name}: all models share the horizon, input, sample and rules. Change them with --set.")
     return changed

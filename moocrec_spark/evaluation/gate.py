@@ -2,7 +2,7 @@
 
 from moocrec_spark.config.policy import Gate
 from moocrec_spark.core.errors import QualityError
-from moocrec_spark.models.check import RIVAL, Check, K
+from moocrec_spark.models.check import RIVALS, Check, K
 
 
 def enforce_gate(check: Check, gate: Gate) -> None:
@@ -12,10 +12,10 @@ def enforce_gate(check: Check, gate: Gate) -> None:
     ending = "Nothing was published. Check the input, or set gate.enabled=false."
     if check.gain is None:
         if gate.floor:
-            raise QualityError(f"gate.floor is set, but no course could be held out to measure. {ending}")
+            raise QualityError(f"gate.floor is set, but the check measured nothing. {ending}")
         return
-    measured = f"On {check.learners:,} held-out courses the model's NDCG@{K} is {check.ndcg[check.used]:.3f}"
+    measured = f"For {check.learners:,} held-out learners the model's NDCG@{K} is {check.ndcg[check.used]:.3f}"
     if check.learners >= gate.min_learners and check.gain.high is not None and check.gain.high < 0:
-        raise QualityError(f"{measured}, clearly under popularity's {check.ndcg[RIVAL]:.3f}. {ending}")
+        raise QualityError(f"{measured}, clearly under popularity's {check.ndcg[RIVALS[0]]:.3f}. {ending}")
     if check.ndcg[check.used] < gate.floor:
         raise QualityError(f"{measured}, under gate.floor ({gate.floor:g}). {ending}")

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from pyspark.sql import DataFrame
 
 from moocrec_spark.core.metrics import RANKING_MEASURES, Estimate, Moments, f1
 from moocrec_spark.evaluation.contenders import is_baseline
-from moocrec_spark.evaluation.measure import ALL, HISTORY_LENGTHS, PAIRED, Sums
+from moocrec_spark.evaluation.measure import ALL, HISTORY_LENGTHS, PAIRED, RETURNING, Sums
+from moocrec_spark.io.tables import date_of
 
 
 class Row(NamedTuple):
@@ -29,6 +31,8 @@ class Results:
     lengths: list[int]
     top: int
     active: np.ndarray
+    lists: DataFrame | None = None
+    """Every contender's lists, if `evaluate.lists` asked for them."""
 
     @property
     def models(self) -> list[str]:
@@ -37,7 +41,7 @@ class Results:
     @property
     def segments(self) -> list[str]:
         found = {key[2] for key in self.sums.values if key[0] == "moments"}
-        fixed = [name for name in (ALL, *HISTORY_LENGTHS) if name in found]
+        fixed = [name for name in (ALL, RETURNING, *HISTORY_LENGTHS) if name in found]
         return fixed + sorted(found - set(fixed), key=lambda name: int(name.split()[-1]))
 
     def moments(self, model: str, segment: str = ALL) -> Moments:
@@ -70,13 +74,34 @@ class Results:
             yield Row(model, ALL, "fit_seconds", None, self.fit_seconds[model])
             yield Row(model, ALL, "score_seconds", None, self.sums.values["seconds", model])
 
-    def verdict(self) -> str:
-        ours, rival = self.best(baseline=False), self.best(baseline=True)
-        if ours is None or rival is None:
-            leader = str(ours or rival)
-            return f"{leader} is best, with NDCG@{self.top} {self.ndcg(leader):.3f}."
+    def by_night(self) -> dict[str, dict[str, float]]:
+        """For each replayed date: the number of `lists`, and each contender's mean NDCG. Empty for other splits."""
+        nights = sorted((key[1], sums) for key, sums in self.sums.values.items() if key[0] == "night" and key[1])
+        return {
+            date_of(time): {"lists": int(sums[0])} | dict(zip(self.models, (sums[1:] / sums[0]).tolist(), strict=True))
+            for time, sums in nights
+        }
+
+    def ours(self, configured: str) -> str:
+        """The contender that would make the lists, rather than whichever came out best on the test data."""
+        choices = ("tuned", configured, self.best(baseline=False), self.best(baseline=True))
+        return next(name for name in choices if name and name in self.models)
+
+    def rival(self, model: str) -> str | None:
+        """The best baseline other than this contender."""
+        return max((name for name in self.models if is_baseline(name) and name != model), key=self.ndcg, default=None)
+
+    def verdict(self, configured: str) -> str:
+        """How the `configured` model compares with the best baseline, and with popularity."""
+        rival = self.rival(ours := self.ours(configured))
+        if rival is None:
+            return f"{ours} has NDCG@{self.top} {self.ndcg(ours):.3f}, and no baseline was compared with it."
         text = f"{self.versus(ours, rival)}, and {rival} is the best baseline."
-        return f"{text} {self.versus(ours, 'popular')}." if "popular" in self.models and rival != "popular" else text
+        return (
+            f"{text} {self.versus(ours, 'popular')}."
+            if "popular" in self.models and "popular" not in (ours, rival)
+            else text
+        )
 
     def versus(self, model: str, other: str) -> str:
         gain = self.gain(model, other)
@@ -88,7 +113,8 @@ class Results:
         return f"{model} {relation} {other} ({figures}; {interval})"
 
     def _estimates(self, moments: Moments) -> Iterator[tuple[str, int | None, Estimate]]:
-        yield "learners", None, Estimate(moments.count)
+        yield "learners", None, Estimate(moments.learners)
+        yield "lists", None, Estimate(moments.count)
         for k in self.lengths:
             for metric in RANKING_MEASURES:
                 yield metric, k, _share(moments.estimate(f"{metric}@{k}"))

@@ -22,8 +22,8 @@ SPACE: dict[str, BaseDistribution] = {
     "network.learning_rate": FloatDistribution(0.002, 0.03, log=True),
     "network.weight_decay": FloatDistribution(0.01, 1, log=True),
     "network.lookahead_decay": FloatDistribution(0.1, 1, step=0.1),
-    "blend.trend_days": FloatDistribution(7, 365, log=True),
-    "blend.trend_power": FloatDistribution(0, 1, step=0.1),
+    "blend.candidates": IntDistribution(40, 120, step=10),
+    "blend.hidden": CategoricalDistribution([16, 32, 64]),
 }
 """A model's search covers the sections that its entry in the registry names."""
 
@@ -51,7 +51,7 @@ def search(validation: Comparison, config: Config, stages: Stages) -> list[Trial
         changes: dict[str, Any] = reduce(merge, (nest(key, value) for key, value in values.items()), {})
         with stages("trials"):
             results = validation.compare({config.model: config.changed(changes)})
-        validation.fitter.keep_only("profiles")
+        validation.fitter.keep_only("profiles", "trending")
         seconds += stages.last
         trials.append(Trial(changes, results.ndcg(config.model)))
         logger.info("Trial %d: NDCG@%d %.4f", len(trials), config.top, trials[-1].ndcg)

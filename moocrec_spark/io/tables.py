@@ -1,6 +1,7 @@
 """The validated tables that every later stage reads, and their schemas."""
 
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from typing import Literal
 
 from pyspark.sql import DataFrame
@@ -80,3 +81,8 @@ class Tables:
         """Free the memory that holds the parsed rows."""
         for frame in self.cached:
             frame.unpersist()
+
+
+def date_of(time: float) -> str:
+    """A Unix time's date in UTC, such as 2024-03-01."""
+    return (date(1970, 1, 1) + timedelta(seconds=float(time))).isoformat()

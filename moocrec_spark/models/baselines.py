@@ -7,7 +7,7 @@ import pandas as pd
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from moocrec_spark.core.arrays import Sparse
+from moocrec_spark.core.arrays import Sparse, padded
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.cluster_cf.ratings import Baseline
@@ -23,7 +23,9 @@ ALS_PENALTY = 0.1
 def item_cf(context: Context) -> Links:
     """Item-CF: a course scores the sum of its cosines with the learner's courses, each a vector of its learners."""
     takers = Sparse(context.log.sample.latest(10 * LINKING_COURSES).matrix().T)
-    cosines = nearest_rows(Sparse(sparse.diags_array(takers.sum(axis=1).clip(min=1) ** -0.5) @ takers))
+    cosines = nearest_rows(
+        Sparse(sparse.diags_array(takers.sum(axis=1).clip(min=1) ** -0.5) @ takers), context.log.counted.linking
+    )
     return Links(cosines, 1)
 
 
@@ -35,8 +37,7 @@ class Bias:
 
     @staticmethod
     def bind(context: Context) -> "Bias":
-        if context.log.summary.ratings is None:
-            raise InputError("The bias baseline needs ratings, and the log has none.")
+        assert context.log.summary.ratings
         return Bias(Baseline.bias(context.log.summary.ratings, context.log.counts))
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
@@ -58,6 +59,10 @@ class Als:
 
     factors: np.ndarray
     """(courses, ALS_RANK)."""
+
+    @staticmethod
+    def bind(context: Context) -> "Als":
+        return Als(padded(context.learned["als"].factors, len(context.log.catalogue)))
 
     @staticmethod
     def fit(training: Training) -> Fit:

@@ -1,71 +1,65 @@
-"""The check: how accurate a model is on the courses that training held out."""
+"""The check: how accurate a model is on what training held out."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from moocrec_spark.config import Config
-from moocrec_spark.core.metrics import Estimate, Moments, ranking_measures
-from moocrec_spark.core.top import best, block_size
-from moocrec_spark.dataset.eligibility import Eligibility
-from moocrec_spark.dataset.histories import Histories, gather
-from moocrec_spark.dataset.holdout import Holdout
-from moocrec_spark.dataset.log import Log
-from moocrec_spark.models.scores import Scores
+from moocrec_spark.core.metrics import Estimate, Moments
 
 K = 10
 """The length of the lists that are checked, whatever the length of those that are published."""
-RIVAL = "popular"
-Observed = tuple[dict[str, Scores], dict[str, np.ndarray]]
-"""For a block of learners: the scores to measure, by name, and any arrays to keep, with a row for each learner."""
+RIVALS = ("popular", "trending")
+"""The simple lists that every model is checked against. The gate decides by the first."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """NDCG@10 on held-out courses that nothing was fitted on."""
+    """NDCG@10 on held-out data that nothing was fitted on. Courses that no rule would have allowed do not count."""
 
     used: str
     """What makes the lists: the model, or its best part when the blend stands back."""
     learners: int = 0
+    """How many learners were tried. With none, the check measured nothing."""
     ndcg: dict[str, float] = field(default_factory=dict)
-    """The mean NDCG of the model, of its parts and of `popular`, by name."""
+    """The mean NDCG of a list, for the model, its parts and the rivals, by name."""
     gain: Estimate | None = None
-    """The paired difference between `used` and `popular`; None if nothing was held out."""
+    """The paired difference between `used` and `popular`."""
+    gain_over_trending: Estimate | None = None
+    lists: int = 0
+    """How many lists were tried: a learner has one for each replayed night on which they came."""
+    new_lists: int = 0
+    """How many of those were for learners with no history."""
+    ndcg_new: dict[str, float] = field(default_factory=dict)
+    ndcg_returning: dict[str, float] = field(default_factory=dict)
+    by_night: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For each replayed date: the number of `lists`, and each name's mean NDCG."""
+    held_out: str = ""
+    """What it was measured on, in words."""
+    warning: str | None = None
+    """Why the model is less than it might be, such as too few examples."""
 
     @staticmethod
-    def of(ndcg: dict[str, np.ndarray], used: str) -> "Check":
-        """From each recommender's NDCG for every learner."""
-        moments = Moments.of(ndcg)
-        return Check(used, moments.count, {name: moments.mean(name) for name in ndcg}, moments.difference(used, RIVAL))
+    def of(ndcg: dict[str, np.ndarray], used: str, key: np.ndarray, new: np.ndarray, held_out: str) -> "Check":
+        """From each list's NDCG by name, its learner's key and whether they were new; all of shape (lists,).
 
+        If no list of any kind held a course that was taken, nothing was measured.
+        """
+        if not any(values.any() for values in ndcg.values()):
+            return Check(used, held_out=held_out)
+        moments = Moments.of(ndcg, learner=key)
 
-def observe_held_out(
-    log: Log, holdout: Holdout, config: Config, observe: Callable[[Histories, np.ndarray], Observed]
-) -> dict[str, np.ndarray]:
-    """Call `observe(learners, allowed)` on the executors, for learners without their held-out course.
+        def means(rows: np.ndarray) -> dict[str, float]:
+            return {name: float(values[rows].mean()) for name, values in ndcg.items() if rows.any()}
 
-    Gives arrays with a row for each learner, in the order of `key`: the `held_out` course and its `time`, each named
-    score's NDCG, and the arrays that `observe` kept. It is empty if no course is held out.
-    """
-    eligibility = Eligibility.build(log, config.rules)
-
-    def kernel(batches: Iterator[Histories]) -> Iterator[dict[str, np.ndarray]]:
-        for batch in batches:
-            for learners in batch.blocks(block_size(batch.catalogue_size)):
-                seen, held = holdout.split(learners)
-                allowed = eligibility.allowed(seen)
-                scores, kept = observe(seen, allowed)
-                picks = {name: best(each.values, allowed, eligibility.order, K) for name, each in scores.items()}
-                ndcg = {name: ndcg_of(courses == held.course[:, None]) for name, courses in picks.items()}
-                yield {"key": learners.key, "held_out": held.course, "time": held.time} | ndcg | kept
-
-    if not (blocks := gather(holdout.learners(log), log.catalogue.ids, kernel)):
-        return {}
-    order = np.argsort(np.concatenate([block["key"] for block in blocks]))
-    return {name: np.concatenate([block.pop(name) for block in blocks])[order] for name in list(blocks[0])}
-
-
-def ndcg_of(hits: np.ndarray) -> np.ndarray:
-    """Each learner's NDCG@10, given (learners, ranks) that is true at the rank of their one held-out course."""
-    return ranking_measures(hits, np.ones(len(hits), int), K)["ndcg"]
+        return Check(
+            used,
+            moments.learners,
+            means(np.ones(len(key), bool)),
+            gain=moments.difference(used, "popular"),
+            gain_over_trending=moments.difference(used, "trending"),
+            lists=len(key),
+            new_lists=int(new.sum()),
+            ndcg_new=means(new),
+            ndcg_returning=means(~new),
+            held_out=held_out,
+        )

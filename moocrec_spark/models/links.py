@@ -1,13 +1,15 @@
 """Scores courses through a matrix of course-to-course links, such as counts of what follows what."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from moocrec_spark.core.arrays import Sparse, ranges, strongest, unit_rows
+from moocrec_spark.core.arrays import Sparse, cell_rows, ranges, strongest, unit_rows, with_values
 from moocrec_spark.core.picks import product_at
+from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.scores import Cause, Causes, Scores
 
@@ -17,6 +19,9 @@ LINKING_COURSES = 30
 """Links are followed from at most this many of a learner's latest courses."""
 SOON = 5
 """A course is taken "after" another when it is among the next this many."""
+NEARBY = 20
+"""Two courses are taken "together" when they are at most this many steps apart, which bounds a long history's pairs."""
+SHARE_PRIOR = 2
 _ROWS_AT_ONCE = 1000
 
 
@@ -29,8 +34,7 @@ class Links:
     decay: float
     """A course's weight is multiplied by this for each step back in the history. With 0, only the last counts."""
     cause: Cause = Cause.NONE
-    citable: Sparse | None = None
-    """The part of `strength` that may be given as a reason; None if these links give no reasons."""
+    """What a link says, if it is given as a reason."""
     skip: int = 0
     """How many of the learner's latest courses are ignored."""
 
@@ -57,36 +61,48 @@ class LinkScores(Scores):
         return product_at(self.weights, self.links.strength, picks)
 
     def causes(self, picks: np.ndarray) -> Causes:
-        """Cites the learner's course whose citable link adds most to each pick."""
-        if self.links.citable is None:
+        """Cites the learner's course whose link adds most to each pick."""
+        if self.links.cause == Cause.NONE:
             return super().causes(picks)
         weights, because = self.weights, np.full(picks.shape, -1, np.int32)
         row, pick = np.nonzero((picks >= 0) & (self.at(picks) > 0))
         if len(row):
             lengths = np.diff(weights.indptr)[row]
             pair, cell = ranges(weights.indptr[row], lengths)
-            added = weights.data[cell] * self.links.citable[weights.indices[cell], picks[row, pick][pair]]
+            added = weights.data[cell] * self.links.strength[weights.indices[cell], picks[row, pick][pair]]
             top = (added > 0) & (added == np.maximum.reduceat(added, np.cumsum(lengths) - lengths)[pair])
             because[row[pair[top]], pick[pair[top]]] = weights.indices[cell[top]]
         return Causes.from_courses(self.links.cause, because)
 
 
-def follow_counts(learners: Histories, weights: list[float]) -> Sparse:
-    """(courses, courses): how many learners took the second 1, 2, ... steps after the first, with these weights."""
-    size = learners.catalogue_size
-    counts = Sparse((size, size), dtype=np.float32)
-    for step, weight in enumerate(weights, start=1):
-        first = np.flatnonzero(learners.steps_back >= step)
-        pairs = (learners.course[first], learners.course[first + step])
-        counts = counts + Sparse((np.full(len(first), weight, np.float32), pairs), shape=(size, size))
-    return counts
+def pair_cells(learners: Histories, weights: Sequence[float]) -> Cells:
+    """From a course to each of those that a learner took 1, 2, ... steps after it, with these weights."""
+    earlier, later = learners.pairs(len(weights))
+    return Cells(
+        learners.course[earlier], learners.course[later], np.array(weights)[later - earlier - 1], learners.time[later]
+    )
 
 
-def nearest_rows(vectors: Sparse) -> Sparse:
-    """(rows, rows): each row's largest dot products with the others. Done in blocks, so that nothing is dense."""
-    columns = Sparse(vectors.T)
+FOLLOWING = Count("following", partial(pair_cells, weights=[1] * SOON))
+"""How many learners took the second course soon after the first."""
+IN_COMMON = Count("in common", partial(pair_cells, weights=[1] * NEARBY), symmetric=True)
+"""How many learners took both courses."""
+
+
+def row_shares(counts: Sparse, totals: np.ndarray, prior: float = SHARE_PRIOR) -> Sparse:
+    """Each row's largest cells, as shares of its total. Adding `prior` to the total shrinks a share of few learners."""
+    scales = np.float32(1) / (totals + np.float32(prior))
+    return strongest(with_values(counts, counts.data * scales[cell_rows(counts)]), LINKS_PER_COURSE)
+
+
+def nearest_rows(vectors: Sparse, wanted: np.ndarray | None = None) -> Sparse:
+    """(rows, rows): each row's largest dot products with the others. Done in blocks, so that nothing is dense.
+
+    Rows that are not in the mask `wanted` are left empty.
+    """
+    columns, rows = Sparse(vectors.T), vectors if wanted is None else Sparse(sparse.diags_array(wanted * 1.0) @ vectors)
     blocks = [
-        strongest(vectors[start : start + _ROWS_AT_ONCE] @ columns, LINKS_PER_COURSE + 1)
+        strongest(rows[start : start + _ROWS_AT_ONCE] @ columns, LINKS_PER_COURSE + 1)
         for start in range(0, vectors.shape[0], _ROWS_AT_ONCE)
     ]
     return sparse.vstack(blocks, format="csr")

@@ -3,15 +3,19 @@
 Names are saved in model folders, so a signal whose scores change needs a new name.
 """
 
+import math
 from typing import NamedTuple
 
 from moocrec_spark.config import Changes, Config
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.dataset.timeline import LEARNERS
 from moocrec_spark.models import baselines, popularity
 from moocrec_spark.models.blend.fitting import blend
-from moocrec_spark.models.blend.signals import content, sequence, together
-from moocrec_spark.models.cluster_cf.scorer import ClusterCF
+from moocrec_spark.models.blend.signals import content, lately, sequence, together, trends
+from moocrec_spark.models.check import RIVALS
+from moocrec_spark.models.cluster_cf.scorer import CLUSTER_CF
 from moocrec_spark.models.contract import Fit, Part, Recommender, Signal
+from moocrec_spark.models.links import IN_COMMON
 from moocrec_spark.models.profiles.clusters import ProfileModel, fit_profiles
 from moocrec_spark.models.sodnn.model import SODNN
 
@@ -21,36 +25,58 @@ PROFILES = Part(
     depends_on=lambda config: (config.seed, config.profiles),
     stage="profiles",
 )
-CLUSTER_CF = Recommender(
-    lambda context: ClusterCF.build(context.log, context.learned["profiles"], context.config),
-    "the courses of similar learners",
-    needs=("profiles",),
-    tunes=("neighbours",),
-)
 SIGNALS = {
-    "sodnn": Signal(SODNN.bind, floor=1e-6, share=0.6),
-    "cluster-cf": Signal(CLUSTER_CF.bind, floor=0.01, share=0.2),
-    "next": Signal(sequence.next_course, floor=0.003, share=0.1),
-    "after the last two": Signal(sequence.after_the_last_two, floor=0.01),
-    "passed over": Signal(sequence.passed_over, floor=0.001),
-    "soon after": Signal(sequence.soon_after, floor=0.002),
-    "before": Signal(sequence.before, floor=0.001),
-    "in order": Signal(sequence.in_order, floor=None),
-    "together": Signal(together.together, floor=0.004),
-    "like the last": Signal(content.like_the_last, floor=0.05),
-    "alike": Signal(content.alike, floor=0.02, share=0.1),
-    "popular": Signal(popularity.popular, floor=1),
-    "trending": Signal(popularity.trending, floor=lambda log: 0.1 / len(log.catalogue)),
-    "endings": Signal(sequence.endings, floor=0.001),
+    "sodnn": Signal(SODNN.bind, floor=1e-6, family="network"),
+    "cluster-cf": Signal(CLUSTER_CF.bind, floor=0.01, family="neighbours"),
+    "alike": Signal(content.alike, floor=0.02, family="content"),
+    "trending": Signal(popularity.TRENDING.bind, floor=None, horizon="none", counts=popularity.TRENDING.counts),
+    # For the next course
+    "next": sequence.NEXT_COURSE,
+    "after the last two": sequence.AFTER_THE_LAST_TWO,
+    "passed over": sequence.PASSED_OVER,
+    "soon after": sequence.SOON_AFTER,
+    "before": sequence.BEFORE,
+    "in order": sequence.IN_ORDER,
+    "endings": sequence.ENDS_HISTORIES,
+    "together": together.TOGETHER,
+    "like the last": Signal(content.like_the_last, floor=0.05, horizon="next", family="content"),
+    "popular": Signal(popularity.popular, floor=1, horizon="next", family="popularity"),
+    "recent share": popularity.RECENT_SHARE,
+    # For a horizon in days. A number is a half-life in days.
+    "trend 1": trends.trend(1, trends.ALL_VIEWS),
+    "trend 3": trends.trend(3),
+    "trend 7": trends.trend(7, trends.ALL_VIEWS),
+    "trend 30": trends.trend(30),
+    "trend 120": trends.trend(120),
+    "all visits": trends.trend(math.inf),
+    "their kind 3": trends.trend_among_their_kind(3),
+    "their kind 14": trends.trend_among_their_kind(14),
+    "their kind 90": trends.trend_among_their_kind(90),
+    "their job 30": trends.IN_THEIR_JOB,
+    "visits 7": trends.RECENT_VISITS,
+    "age": trends.AGE,
+    "bustle": trends.BUSTLE,
+    "follows 120": lately.shares(lately.FOLLOWS, 120, decay=0.6, views=trends.ALL_VIEWS),
+    "follows 7": lately.shares(lately.FOLLOWS, 7, decay=0.6),
+    "taken with 120": lately.shares(lately.TAKEN_WITH, 120, decay=0.9),
+    "taken with 5": lately.shares(lately.TAKEN_WITH, 5, decay=0.9, views=trends.ALL_VIEWS),
+    "later visit 30": lately.shares(lately.LATER_VISIT, 30, decay=0.9),
+    "same visit 60": lately.shares(lately.SAME_VISIT, 60, decay=0),
+    "taken with, cosine": lately.cosine(lately.TAKEN_WITH, trends.visits(math.inf)),
+    "in common, cosine": lately.cosine(IN_COMMON, LEARNERS),
+    "crowd, same visit": lately.crowd(lately.SAME_VISIT, 60),
+    "crowd, taken with": lately.crowd(lately.TAKEN_WITH, 120),
+    "crowd, later visit": lately.crowd(lately.LATER_VISIT, 30),
 }
 MODELS = {"blend": blend(SIGNALS), "cluster-cf": CLUSTER_CF, "sodnn": SODNN}
 BASELINES = {
     "popular": Recommender(popularity.popular, "the most taken courses"),
-    "trending": Recommender(popularity.trending, "the most taken lately"),
+    "trending": popularity.TRENDING,
     "item-cf": Recommender(baselines.item_cf, "courses often taken together"),
-    "als": Recommender(lambda context: context.learned["als"], "matrix factorisation", fit=baselines.Als.fit),
+    "als": Recommender(baselines.Als.bind, "matrix factorisation", fit=baselines.Als.fit),
     "bias": Recommender(baselines.Bias.bind, "the best rated courses", needs_ratings=True),
 }
+PUBLISHABLE = (*MODELS, *RIVALS)
 RECOMMENDERS = MODELS | BASELINES
 PARTS: dict[str, Part] = {"profiles": PROFILES, **RECOMMENDERS}
 
@@ -85,11 +111,11 @@ VARIANTS = {
 
 
 def fitted_parts(name: str) -> list[str]:
-    """The parts that must be fitted, in order, before this recommender can score. Every model has profiles."""
-    return [part for part in dict.fromkeys(("profiles", *PARTS[name].needs, name)) if PARTS[part].fit]
+    """The parts that must be fitted, in order, before this recommender can score. Every model has the first two."""
+    return [part for part in dict.fromkeys(("profiles", "trending", *PARTS[name].needs, name)) if PARTS[part].fit]
 
 
 def require_publishable(config: Config) -> None:
     """Refuse a `model` setting that names no model whose lists can be published."""
-    if config.model not in MODELS:
-        raise InputError(f"Setting model: {config.model!r} is not one of {', '.join(MODELS)}.")
+    if config.model not in PUBLISHABLE:
+        raise InputError(f"Setting model: {config.model!r} is not one of {', '.join(PUBLISHABLE)}.")

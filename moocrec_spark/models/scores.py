@@ -10,6 +10,7 @@ import numpy as np
 
 from moocrec_spark.core.arrays import Sparse
 from moocrec_spark.core.picks import values_at
+from moocrec_spark.core.top import best
 from moocrec_spark.dataset.histories import Histories
 
 
@@ -22,11 +23,10 @@ class Cause(IntEnum):
     JOB = 3
     HISTORY = 4
     PEERS = 5
-    FEW_PEERS = 6
-    """Neighbours raised it, but too few of them to be a reason by themselves."""
     SIMILAR = 7
     FILL = 8
     """There was no evidence, so the list was filled up in the order of popularity."""
+    TRENDING = 9
 
 
 class Causes(NamedTuple):
@@ -63,6 +63,10 @@ class Scores:
     def at(self, picks: np.ndarray) -> np.ndarray:
         """The picks' scores, in the shape of the picks."""
         return values_at(self.values, picks)
+
+    def best(self, allowed: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
+        """(learners, count): the best allowed courses, as `core.top.best` picks them."""
+        return best(self.values, allowed, order, count)
 
     def causes(self, picks: np.ndarray) -> Causes:
         """The picks' causes. What comes back for a pick of -1 is undefined."""

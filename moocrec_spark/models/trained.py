@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 
 from moocrec_spark.config import Config
-from moocrec_spark.dataset.log import Log, Summary
+from moocrec_spark.dataset.log import Summary
 from moocrec_spark.io.tables import Course
 from moocrec_spark.models.check import Check
-from moocrec_spark.models.contract import Context
-from moocrec_spark.models.registry import RECOMMENDERS
-from moocrec_spark.models.scores import Scorer
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,3 @@ class TrainedModel:
     learned: dict[str, Any]
     """What each fitted part learned, by the part's name in the registry."""
     check: Check
-
-    def bind(self, log: Log, config: Config) -> Scorer:
-        """The scorer that `config.model` names, for this log."""
-        return RECOMMENDERS[config.model].bind(Context(log, config, self.learned))

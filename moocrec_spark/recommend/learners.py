@@ -7,7 +7,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from moocrec_spark.core.arrays import Sparse
-from moocrec_spark.dataset.histories import Histories, map_histories
+from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.parcels import map_histories
 from moocrec_spark.models.contract import Context
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import shares

@@ -1,116 +1,142 @@
-"""Words the cause that a model gives for a course, after checking that the log bears the wording out."""
+"""Gives each recommendation its reason: the model's own cause if the log bears it out, or else another that is true."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from numba import njit
 
 from moocrec_spark.config.policy import Reasons, Wording
-from moocrec_spark.core.arrays import Sparse, indicator
+from moocrec_spark.core.arrays import Parts, Sparse, indicator, parts
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.dataset.log import Log
-from moocrec_spark.models.links import SOON, follow_counts
+from moocrec_spark.models.contract import Context
+from moocrec_spark.models.links import LINKING_COURSES
 from moocrec_spark.models.scores import Cause, Causes
-from moocrec_spark.models.sodnn.fields import MAX_EMBEDDED, common_values
+from moocrec_spark.recommend.claims import Claims
 
 KINDS = list(Wording.model_fields)
-FIRST_COURSES = 3
+MOST_CITATIONS = 4
+"""A list names one course at most this often, as long as there are other true reasons."""
 
 
 @dataclass(frozen=True)
 class Explainer:
     settings: Reasons
     names: list[str]
-    learners: np.ndarray
-    often_after: Sparse
-    often_together: Sparse
-    jobs: list[str]
-    popular_in_job: Sparse
-    """Courses by jobs."""
-    popular_at_first: np.ndarray
-    popular: np.ndarray
-    subject_names: list[str]
-    subjects: Sparse
+    claims: Claims
+    low_rating: float
+    """A course that the learner rated at or under this is never cited."""
 
     @staticmethod
-    def build(log: Log, settings: Reasons) -> "Explainer":
-        sample, least = log.sample, settings.min_learners
-        jobs = common_values(sample.column("job"), least, MAX_EMBEDDED)
-        following = follow_counts(sample, [1] * SOON)
-        by_job = Sparse(indicator(sample.column("job"), jobs).T @ sample.matrix())
-        return Explainer(
-            settings,
-            log.catalogue.names,
-            log.counts.learners,
-            _notable(following, log.counts.learners, least),
-            _notable(Sparse(following + following.T), log.counts.learners, least),
-            jobs,
-            Sparse(_notable(by_job, log.counts.learners, least).T),
-            _large(np.bincount(sample.first(FIRST_COURSES).course, minlength=len(log.catalogue)), least),
-            _large(log.counts.learners, least),
-            *log.catalogue.trait("subject"),
-        )
+    def build(context: Context) -> "Explainer":
+        """The context's log must have the counts of `claim_counts`."""
+        log = context.log
+        return Explainer(context.config.reasons, log.catalogue.names, Claims.build(context), log.summary.low_rating)
 
     def explain(
         self, learners: Histories, row: np.ndarray, course: np.ndarray, causes: Causes
     ) -> tuple[np.ndarray, pa.Array, np.ndarray]:
-        """For each learner's row and course: the reason's kind, its text, and the course that it cites or -1."""
-        cause, cited = causes
-        enough = self.learners >= self.settings.min_learners
-        by_course = np.isin(cause, (Cause.HISTORY, Cause.PEERS, Cause.FEW_PEERS))
-        by_content = (cause == Cause.SIMILAR) | ((cause == Cause.HISTORY) & ~enough[course])
-        after = _lookup(self.often_after, by_course, cited, course)
-        subject = _shared(by_content, self.subjects, cited, self.subjects, course)
-        job = _shared(
-            cause == Cause.JOB, indicator(learners.column("job"), self.jobs), row, self.popular_in_job, course
-        )
-        conditions = {
-            "after": after,
-            "peers": (cause == Cause.PEERS) | _lookup(self.often_together, cause == Cause.FEW_PEERS, cited, course),
-            "new": (subject >= 0) & (self.learners[course] == 0),
-            "similar": (cause == Cause.SIMILAR) | (subject >= 0),
-            "history": (cause == Cause.HISTORY) & enough[course] & enough[cited],
+        """For each recommendation, given by its learner's `row` and its `course`, in the order of the lists.
+
+        Gives the reason's place in `KINDS`, its text, and the course that it cites or -1. All are (recommendations,).
+        """
+        claims, (cause, raised_by) = self.claims, causes
+        job = _shared(indicator(learners.column("job"), claims.jobs)[row], claims.popular_in_job[course])
+        general = {
             "job": job >= 0,
-            "newcomers": (cause == Cause.NEWCOMERS) & self.popular_at_first[course],
-            "popular": ((cause == Cause.POPULAR) & self.popular[course]) | ((cause == Cause.FILL) & enough[course]),
+            "trending": claims.trending[course],
+            "newcomers": claims.popular_at_first[course] & (learners.lengths[row] == 0),
+            "popular": claims.popular[course],
         }
-        kind = np.select(list(conditions.values()), [KINDS.index(name) for name in conditions], KINDS.index("other"))
-        cites = np.isin(kind, [KINDS.index(name) for name in ("after", "peers", "new", "similar", "history")])
-        detail = np.select([kind == KINDS.index("new"), kind == KINDS.index("job"), cites], [subject, job, cited], 0)
+        asked_for = {
+            "job": Cause.JOB,
+            "trending": Cause.TRENDING,
+            "newcomers": Cause.NEWCOMERS,
+            "popular": Cause.POPULAR,
+        }
+        own = {name: true & (cause == asked_for[name]) for name, true in general.items()}
+        own["popular"] |= general["popular"] & (cause == Cause.FILL)
+
+        by_content = np.flatnonzero((raised_by >= 0) & ((cause == Cause.SIMILAR) | claims.untaken[course]))
+        subject, similar = np.full(len(row), -1), np.zeros(len(row), bool)
+        subject[by_content] = _shared(claims.subjects[raised_by[by_content]], claims.subjects[course[by_content]])
+        similar[by_content] = claims.similar(raised_by[by_content], course[by_content])
+        fresh = (subject >= 0) & claims.untaken[course]
+
+        recent = learners.latest(LINKING_COURSES)
+        citable = parts(recent.matrix(~(recent.rating <= self.low_rating)))
+        open_to, has_other = ~np.any([*own.values()], axis=0), np.any([*general.values()], axis=0)
+        cited = _cite(citable, parts(claims.related), row, course, raised_by, similar | fresh, open_to, has_other)
+        as_raised = (cited >= 0) & (cited == raised_by)
+        conditions = [
+            *own.items(),
+            ("new", as_raised & fresh),
+            ("similar", as_raised & similar),
+            ("after", _has(claims.often_after, cited, course)),
+            ("history", as_raised & (cause == Cause.HISTORY)),
+            ("peers", cited >= 0),
+            *general.items(),
+        ]
+        kind = np.select(
+            [true for _, true in conditions], [KINDS.index(name) for name, _ in conditions], KINDS.index("other")
+        )
+        detail = np.select([kind == KINDS.index("new"), kind == KINDS.index("job")], [subject, job], cited.clip(min=0))
         distinct, which = np.unique(detail.astype(np.int64) * len(KINDS) + kind, return_inverse=True)
         texts = [self._text(*divmod(int(code), len(KINDS))) for code in distinct]
-        return kind, pa.array(texts, pa.string()).take(which), np.where(cites, cited, -1)
+        return kind, pa.array(texts, pa.string()).take(which), cited
 
     def _text(self, detail: int, kind: int) -> str:
-        name = {"new": self.subject_names, "job": self.jobs}.get(KINDS[kind], self.names)[detail]
+        name = {"new": self.claims.subject_names, "job": self.claims.jobs}.get(KINDS[kind], self.names)[detail]
         return getattr(self.settings.wording, KINDS[kind]).format(course=name, subject=name, job=name)
 
 
-def _large(counts: np.ndarray, least: int) -> np.ndarray:
-    """Enough learners, and at least as many as the median course that has any."""
-    return counts >= max(least, np.median(counts[counts > 0]))
+@njit(cache=True, nogil=True)
+def _cite(
+    citable: Parts,
+    related: Parts,
+    row: np.ndarray,
+    course: np.ndarray,
+    raised_by: np.ndarray,
+    by_content: np.ndarray,
+    open_to: np.ndarray,
+    has_other: np.ndarray,
+) -> np.ndarray:
+    """The course of the learner's to name in each reason that is `open_to` one, or -1.
+
+    It is the one that raised the pick, if the two are `related` or alike `by_content`, and otherwise the most related.
+    One that is named too often gives way to any other, and to no course at all if the pick `has_other` true reasons.
+    """
+    cited, uses = np.full(len(row), -1, np.int32), np.zeros(LINKING_COURSES, np.int32)
+    for i in range(len(row)):
+        if i == 0 or row[i] != row[i - 1]:
+            uses[:] = 0
+        first, best, chosen = citable[0][row[i]], 0.0, -1
+        for cell in range(first, citable[0][row[i] + 1] if open_to[i] else first):
+            own = citable[1][cell]
+            start, end = related[0][own], related[0][own + 1]
+            place = start + np.searchsorted(related[1][start:end], course[i])
+            merit = float(related[2][place]) if place < end and related[1][place] == course[i] else 0.0
+            if own == raised_by[i] and (merit > 0 or by_content[i]):
+                merit = 1e12
+            if uses[cell - first] >= MOST_CITATIONS:
+                merit *= 0.0 if has_other[i] else 1e-15
+            if merit * citable[2][cell] > best:
+                best, chosen = merit, cell
+        if chosen >= 0:
+            cited[i] = citable[1][chosen]
+            uses[chosen - first] += 1
+    return cited
 
 
-def _notable(counts: Sparse, learners: np.ndarray, least: int) -> Sparse:
-    """The cells that rest on enough learners, and where the course's share is larger than in the whole log."""
-    cells = counts.tocoo()
-    expected = counts.sum(axis=1)[cells.row] * learners[cells.col] / learners.sum()
-    kept = (cells.data >= least) & (cells.data > expected)
-    return Sparse((np.ones(kept.sum(), np.float32), (cells.row[kept], cells.col[kept])), shape=counts.shape)
-
-
-def _lookup(matrix: Sparse, asked: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    found = np.zeros(len(asked), bool)
+def _has(matrix: Sparse, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Whether the matrix has each cell; false for a row of -1."""
+    found, asked = np.zeros(len(rows), bool), rows >= 0
     if asked.any():
         found[asked] = matrix[rows[asked], columns[asked]]
     return found
 
 
-def _shared(
-    asked: np.ndarray, first: Sparse, first_rows: np.ndarray, second: Sparse, second_rows: np.ndarray
-) -> np.ndarray:
-    """Where asked, a column that a row of the first matrix and a row of the second both have; otherwise -1."""
-    both = Sparse(first[first_rows[asked]].multiply(second[second_rows[asked]]))
-    has, found = np.diff(both.indptr) > 0, np.full(len(asked), -1)
-    found[np.flatnonzero(asked)[has]] = both.indices[both.indptr[:-1][has]]
-    return found
+def _shared(first: Sparse, second: Sparse) -> np.ndarray:
+    """For each row, a column that both matrices have, or -1."""
+    both = Sparse(first.multiply(second))
+    return np.where(np.diff(both.indptr) > 0, np.append(both.indices, -1)[both.indptr[:-1]], -1)

@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark import Accumulator, AccumulatorParam
 from pyspark.sql import DataFrame
+from threadpoolctl import threadpool_limits
 
-from moocrec_spark.config import Config
 from moocrec_spark.core.top import BLOCK_CELLS, block_size
 from moocrec_spark.dataset.eligibility import Eligibility
-from moocrec_spark.dataset.histories import Histories, map_histories
-from moocrec_spark.dataset.log import Log
+from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.parcels import map_histories
+from moocrec_spark.dataset.timeline import with_counts
 from moocrec_spark.models.contract import Context
 from moocrec_spark.models.registry import RECOMMENDERS
 from moocrec_spark.models.scores import Cause, Causes, Scorer
+from moocrec_spark.recommend.claims import claim_counts
 from moocrec_spark.recommend.reasons import KINDS, Explainer
 from moocrec_spark.recommend.selection import select
 
@@ -77,8 +79,9 @@ class Lister:
     top: int
 
     @staticmethod
-    def build(log: Log, scorer: Scorer, config: Config) -> "Lister":
-        eligibility, explainer = Eligibility.build(log, config.rules), Explainer.build(log, config.reasons)
+    def build(context: Context, scorer: Scorer) -> "Lister":
+        log, config = context.log, context.config
+        eligibility, explainer = Eligibility.build(log, config.rules), Explainer.build(context)
         return Lister(scorer, eligibility, explainer, log.catalogue.titles, config.top)
 
     def lists(self, learners: Histories) -> tuple[pa.RecordBatch, Tally]:
@@ -123,8 +126,10 @@ class Lister:
 
 def recommendations(context: Context, tally: "Accumulator[Tally] | None" = None) -> DataFrame:
     """The lists of the model that the settings name, as a lazy DataFrame. Computing it adds to `tally`."""
-    log, config = context.log, context.config
-    lister = Lister.build(log, RECOMMENDERS[config.model].bind(context), config)
+    config, model = context.config, RECOMMENDERS[context.config.model]
+    log = with_counts(context.log, {*model.counts_for(context), *claim_counts(context)})
+    with threadpool_limits(1):  # on a shared machine, BLAS's threads fight for the cores
+        lister = Lister.build(context := replace(context, log=log), model.bind(context))
     # Explaining a list takes memory in the square of its length.
     size = min(block_size(len(log.catalogue)), max(BLOCK_CELLS // (8 * config.top**2), 16))
 

@@ -31,7 +31,7 @@ def similar_courses(context: Context, courses: np.ndarray | None = None) -> Data
 
     def nearest(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         model, ids, active = pickle.loads(shared.value)
-        parts = [loaded.embeddings for loaded in model.networks]
+        parts = [loaded.embeddings for loaded in model.networks.loaded]
         vectors = np.hstack([ratio(part, np.linalg.norm(part, axis=1, keepdims=True)) for part in parts])
         for batch in batches:
             for courses in np.array_split(batch["id"].to_numpy(), len(batch) // block_size(size) + 1):

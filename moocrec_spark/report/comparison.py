@@ -2,7 +2,7 @@
 
 from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.evaluation.contenders import is_baseline
-from moocrec_spark.evaluation.measure import ALL, HISTORY_LENGTHS
+from moocrec_spark.evaluation.measure import ALL, HISTORY_LENGTHS, RETURNING
 from moocrec_spark.evaluation.results import Results
 from moocrec_spark.report.charts import Axis, Bar, Bars, Chart, Row, Series
 from moocrec_spark.report.words import capital, counted, model_name, standing
@@ -36,7 +36,7 @@ class Measured:
 
     def by_cluster(self, model: str, rival: str | None, names: dict[int, str]) -> Bars:
         labels = {f"cluster {number}": f"{number}: {name}" for number, name in names.items()}
-        segments = [segment for segment in self.results.segments if segment not in (ALL, *HISTORY_LENGTHS)]
+        segments = [segment for segment in self.results.segments if segment not in (ALL, RETURNING, *HISTORY_LENGTHS)]
         rows = [self._segment_row(segment, labels.get(segment, capital(segment)), model, rival) for segment in segments]
         return Bars(rows if len(rows) > 1 else [])
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 
 from moocrec_spark.config import Config
-from moocrec_spark.core.stages import Stages
+from moocrec_spark.core.stages import Stages, logger
 from moocrec_spark.dataset.splits import given, split
 from moocrec_spark.evaluation.compare import Comparison
 from moocrec_spark.evaluation.results import Results
@@ -31,12 +31,18 @@ class Evaluated(Result):
         """The rows of metrics.csv."""
         return pd.DataFrame(self.results.rows()).astype({"k": "Int64"})
 
+    @property
+    def lists(self) -> DataFrame | None:
+        """Every contender's lists, if `evaluate.lists` asked for them."""
+        return self.results.lists
+
     def record(self) -> dict[str, Any]:
         evaluation = {
             "held_out": self.held_out,
             "best_model": self.results.best(baseline=False),
             "best_baseline": self.results.best(baseline=True),
             "verdict": self.verdict,
+            "by_night": self.results.by_night(),
             "metrics": [row._asdict() for row in self.results.rows() if row.segment == "all"],
         }
         return super().record() | {"evaluation": evaluation}
@@ -47,16 +53,25 @@ def evaluate(
 ) -> Evaluated:
     """Compare `config.evaluate.models`, on the pairs in `truth` if it is given. ALS needs a `scratch` folder."""
     tables = read_inputs(inputs, config, stages := Stages())
+    config = config.settled(tables.clock == "timestamp")
     if truth is None:
-        held_out = split(tables, config.evaluate, config.seed)
+        held_out = split(tables, config, config.seed)
     else:  # read like the log, so that columns map and reruns fold alike, but with no cut-off in time
         uncut = config.changed({"input": {"as_of": None, "exclusions": None, "visibility": None}})
-        held_out = given(
-            tables, read_inputs(replace(inputs, interactions=truth), uncut, stages), config.input.min_overlap
-        )
+        held_out = given(tables, read_inputs(replace(inputs, interactions=truth), uncut, stages), config)
     with Comparison(held_out, config, stages, scratch) as comparison:
         results = comparison.named(config.evaluate.models)
     tables.release()
+    for warning in comparison.warnings:
+        logger.warning(warning)
+    tables = replace(tables, warnings=tables.warnings + comparison.warnings)
     return Evaluated(
-        config, stages, tables, comparison.log, results, held_out.description, results.verdict(), comparison.learned
+        config,
+        stages,
+        tables,
+        comparison.log,
+        results,
+        held_out.description,
+        results.verdict(config.model),
+        comparison.learned,
     )

@@ -73,6 +73,7 @@ def read_log(inputs: Inputs, config: Config, known: Sequence[Course] = ()) -> Re
     """Read the input and prepare its log, which stays cached until it is released. `known` is a model's catalogue."""
     tables = read_inputs(inputs, config, stages := Stages())
     try:
+        config = config.settled(tables.clock == "timestamp")
         with stages("histories"):
             log = prepare(tables, config, known)
     finally:

@@ -11,7 +11,8 @@ from moocrec_spark.artifact.suitability import require_suitable_log
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.core.stages import logger
-from moocrec_spark.models.check import Check
+from moocrec_spark.io.tables import date_of
+from moocrec_spark.models.check import Check, K
 from moocrec_spark.models.contract import Context
 from moocrec_spark.models.trained import TrainedModel
 from moocrec_spark.recommend.recommendations import Tally, Tallying, recommendations
@@ -67,14 +68,19 @@ class Written(Scored):
 
     def record(self) -> dict[str, Any]:
         lists = {name: getattr(self.tally, name) for name in ("learners", "short_lists", "empty_lists", "reasons")}
-        return super().record() | {"lists": lists, "warnings": self.tables.warnings + self.warnings()}
+        record = super().record()
+        return record | {"lists": lists, "warnings": record["warnings"] + self.warnings()}
 
 
 def score(inputs: Inputs, model: TrainedModel, config: Config) -> Scored:
     """`config` comes from `scoring_config`. The result's log stays cached until it is released."""
     if config.model != model.config.model:  # the stored check is not of the part that scores today
         model = replace(model, check=Check(config.model))
-    read = read_log(inputs, config, model.courses)
+    # The horizon is left open here, so that a log without times is refused below, for the right reason.
+    read = read_log(inputs, config.model_copy(update={"horizon": "auto"}), model.courses)
     with read.log.released_on_error():
         require_suitable_log(model, read.log, config)
-    return Scored(**vars(read), model=model)
+    if (check := model.check).learners:
+        until = f", up to {date_of(model.summary.newest)}," if model.summary.clock == "timestamp" else ""
+        logger.info(f"On its training log{until} the model's NDCG@{K} was {check.ndcg[check.used]:.3f}.")
+    return Scored(config, read.stages, read.tables, read.log, model)

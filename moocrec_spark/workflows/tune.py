@@ -10,6 +10,7 @@ from moocrec_spark.evaluation.compare import Comparison
 from moocrec_spark.evaluation.contenders import resolve
 from moocrec_spark.evaluation.search import Trial, search
 from moocrec_spark.evaluation.sensitivity import LIST_LENGTHS, alpha_study
+from moocrec_spark.models.check import RIVALS
 from moocrec_spark.workflows.evaluate import Evaluated
 from moocrec_spark.workflows.read import Inputs, read_inputs
 
@@ -36,10 +37,11 @@ class Tuned(Evaluated):
 def tune(inputs: Inputs, config: Config) -> Tuned:
     """Search for better settings of `config.model`, within the budget of `config.tune`."""
     tables = read_inputs(inputs, config, stages := Stages())
-    test = split(tables, config.evaluate, config.seed)
+    config = config.settled(tables.clock == "timestamp")
+    test = split(tables, config, config.seed)
     # The validation split is cut from the test split's training side, with another seed for a random split.
-    inner = config.evaluate.model_copy(update={"min_courses": 0})
-    with Comparison(split(test.training, inner, config.seed + 1), config, stages) as validation:
+    inner = config.changed({"evaluate": {"min_courses": 0, "lists": False}})
+    with Comparison(split(test.training, inner, config.seed + 1), inner, stages) as validation:
         trials = search(validation, config, stages)
         with stages("sensitivity"):
             study = alpha_study(validation)
@@ -47,7 +49,7 @@ def tune(inputs: Inputs, config: Config) -> Tuned:
     lengths = sorted({*LIST_LENGTHS, *config.evaluate.lengths})
     with Comparison(test, config.changed({"evaluate": {"lengths": lengths}}), stages) as comparison:
         results = comparison.compare(
-            {"tuned": config.changed(best), "untuned": config, "popular": resolve("popular", config)}
+            {"tuned": config.changed(best), "untuned": config} | {name: resolve(name, config) for name in RIVALS}
         )
     tables.release()
     low = results.gain("tuned", "untuned").low

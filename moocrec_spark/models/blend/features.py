@@ -1,7 +1,7 @@
 """A learner's candidate courses, and the named features that the ranker sees of each.
 
-A signal gives two features: `NAME`, its score on a log scale, and `NAME / best`, its score over that of the learner's
-best candidate. The features in `LEARNER_FEATURES` are the same for all of a learner's candidates.
+A signal's features are named after it and one of its views, as in `trend 1 / best`. Those in `LEARNER_FEATURES` are the
+same for all of a learner's candidates.
 """
 
 import math
@@ -12,26 +12,51 @@ from typing import NamedTuple
 import numpy as np
 
 from moocrec_spark.core.arrays import ratio
-from moocrec_spark.core.top import best, popularity_order
+from moocrec_spark.core.top import popularity_order
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.models.contract import Context, Signal
+from moocrec_spark.io.tables import DAY
+from moocrec_spark.models.contract import OF_THE_BEST, RELATIVE, Context, Signal
+from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Scorer, Scores
 
-RELATIVE = " / best"
-LEARNER_FEATURES: dict[str, Callable[[Histories, dict[str, np.ndarray]], np.ndarray]] = {
-    "history length": lambda learners, features: np.log1p(learners.lengths),
-    "sodnn of the first candidate": lambda learners, features: features["sodnn"][:, 0],
+
+def _days_away(learners: Histories, present: float, _: object) -> np.ndarray:
+    last = np.append(learners.time, present)[np.where(learners.lengths > 0, learners.starts[1:] - 1, -1)]
+    return np.log1p((present - last).clip(min=0) / DAY)
+
+
+LEARNER_FEATURES: dict[str, Callable[[Histories, float, dict[str, np.ndarray]], np.ndarray]] = {
+    "history length": lambda learners, *_: np.log1p(learners.lengths),
+    "new learner": lambda learners, *_: learners.lengths == 0,
+    "days visited": lambda learners, *_: np.log1p(
+        np.bincount(learners.row, learners.visit_position == 0, len(learners))
+    ),
+    "days away": _days_away,
+    "sodnn of the first candidate": lambda learners, present, features: features["sodnn"][:, 0],
 }
-"""Each takes the learners and their signals' features, and gives one value for each learner."""
-
-
-def feature_names(signals: Iterable[str]) -> list[str]:
-    """The features of a new ranker over these signals."""
-    return [*(name + ending for name in signals for ending in ("", RELATIVE)), *LEARNER_FEATURES]
+"""Each takes the learners, the present and their signals' features, and gives one value for each learner."""
 
 
 def signal_of(feature: str) -> str:
-    return feature.removesuffix(RELATIVE)
+    return feature.removesuffix(RELATIVE).removesuffix(OF_THE_BEST)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Which signals a blend uses, and how. It is saved with the model, so that new signals change no old model."""
+
+    features: list[str]
+    candidate_shares: dict[str, float]
+    """Each proposing signal's share of `blend.candidates`, in the order in which they take turns."""
+    filler: str
+    """The signal whose order fills the candidates of a signal that has too few. It is the same for every learner."""
+    newcomer_shares: dict[str, float]
+    """If the ranker is fitted only on learners with a history, the others get this mix of signals."""
+
+    def signals(self, *others: str) -> list[str]:
+        """The names of all the signals that it reads, and of these others."""
+        names = (*map(signal_of, self.features), *self.candidate_shares, self.filler, *self.newcomer_shares, *others)
+        return [name for name in dict.fromkeys(names) if name not in LEARNER_FEATURES]
 
 
 class Candidates(NamedTuple):
@@ -41,34 +66,37 @@ class Candidates(NamedTuple):
     """(learners, candidates, features)."""
 
     def take(self, rows: np.ndarray) -> "Candidates":
-        return Candidates(self.courses[rows], self.features[rows])
+        return Candidates(self.courses[rows], self.features[rows].astype(np.float32, copy=False))
 
 
 @dataclass(frozen=True)
 class BoundSignals:
-    """The signals behind some named features, bound to one log."""
+    """The signals of a design, bound to one log."""
 
-    features: list[str]
+    design: Design
     scorers: dict[str, Scorer]
     floors: dict[str, float | None]
+    families: dict[str, str | None]
     quotas: dict[str, int]
-    """How many candidates each signal proposes, in the order in which they take turns."""
     order: np.ndarray
-    """The courses by popularity, which breaks ties."""
+    """The courses in the filler's order, which also breaks ties."""
+    present: float
 
     @staticmethod
-    def bind(
-        signals: Mapping[str, Signal], features: list[str], shares: Mapping[str, float], context: Context
-    ) -> "BoundSignals":
-        """`shares` is each proposing signal's share of the candidates."""
-        used = {name: signals[name] for name in map(signal_of, features) if name not in LEARNER_FEATURES}
-        candidates = max(context.config.blend.candidates, 2 * context.config.top)
+    def bind(signals: Mapping[str, Signal], design: Design, others: Iterable[str], context: Context) -> "BoundSignals":
+        """`others` names further signals whose scores will be asked for."""
+        used = {name: signals[name] for name in design.signals(*others)}
+        scorers = {name: signal.bind(context) for name, signal in used.items()}
+        candidates, filler = max(context.config.blend.candidates, 2 * context.config.top), scorers[design.filler]
+        assert isinstance(filler, Popularity)
         return BoundSignals(
-            features,
-            {name: signal.bind(context) for name, signal in used.items()},
+            design,
+            scorers,
             {name: each.floor(context.log) if callable(each.floor) else each.floor for name, each in used.items()},
-            {name: math.ceil(share * candidates) for name, share in shares.items()},
-            popularity_order(context.log.counts.learners),
+            {name: signal.family for name, signal in used.items()},
+            {name: math.ceil(share * candidates) for name, share in design.candidate_shares.items()},
+            popularity_order(filler.weights),
+            context.log.summary.present,
         )
 
 
@@ -86,14 +114,26 @@ class SignalScores(dict[str, Scores]):
         """Each signal in turn proposes its best allowed courses that no earlier signal proposed."""
         signals, remaining, proposed = self.signals, self.allowed.copy(), []
         for name, count in signals.quotas.items():
-            proposed.append(best(self[name].values, remaining, signals.order, count))
+            proposed.append(self[name].best(remaining, signals.order, count))
             remaining[np.arange(len(remaining))[:, None], proposed[-1]] = False  # a -1 means that none remains anyway
-        courses, named = np.hstack(proposed), {}
-        for name, floor in signals.floors.items():
-            values = self[name].at(courses) * (courses >= 0)
-            named[name] = values if floor is None else np.log(values.clip(min=0) + np.float32(floor))
-            named[name + RELATIVE] = ratio(values, np.abs(values).max(axis=1, keepdims=True))
-        features = np.empty((*courses.shape, len(signals.features)), np.float32)
-        for i, name in enumerate(signals.features):
-            features[..., i] = named[name] if name in named else LEARNER_FEATURES[name](self.learners, named)[:, None]
-        return Candidates(courses, features)
+        courses, names = np.hstack(proposed), signals.design.features
+        values = {
+            name: self[name].at(courses) * (courses >= 0)
+            for name in dict.fromkeys(map(signal_of, names))
+            if name in signals.scorers
+        }
+        features = np.empty((len(names), *courses.shape), np.float32)
+        named = dict(zip(names, features, strict=True))
+        for name, feature in named.items():
+            if name in LEARNER_FEATURES:
+                feature[:] = LEARNER_FEATURES[name](self.learners, signals.present, named)[:, None]
+            else:
+                feature[:] = _view(name, values[signal_of(name)], signals.floors[signal_of(name)])
+        return Candidates(courses, np.ascontiguousarray(features.transpose(1, 2, 0)))
+
+
+def _view(feature: str, values: np.ndarray, floor: float | None) -> np.ndarray:
+    if feature.endswith(RELATIVE):
+        return ratio(values, np.abs(values).max(axis=1, keepdims=True))
+    values = values.max(axis=1, keepdims=True) if feature.endswith(OF_THE_BEST) else values
+    return values if floor is None else np.log(values.clip(min=0) + np.float32(floor))

@@ -1,72 +1,105 @@
-"""Fits the blend's ranker on the held-out courses, and decides whether it beats the blend's parts."""
+"""Fits the blend's ranker on the held-out data, and decides whether it beats the blend's parts."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from moocrec_spark.config import Config
+from moocrec_spark.dataset.counts import Count
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.models.blend.features import BoundSignals, Candidates, SignalScores, feature_names
+from moocrec_spark.dataset.holdout import Holdout
+from moocrec_spark.dataset.rehearsal import Truth
+from moocrec_spark.io.tables import DAY
+from moocrec_spark.models.blend.features import BoundSignals, Candidates, Design, SignalScores
 from moocrec_spark.models.blend.ranker import Ranker, fit_ranker
+from moocrec_spark.models.blend.recipes import recipe_for
 from moocrec_spark.models.blend.scorer import BlendModel, BlendScorer
-from moocrec_spark.models.check import RIVAL, Check, Observed, ndcg_of, observe_held_out
-from moocrec_spark.models.contract import Fit, Recommender, Signal, Training
+from moocrec_spark.models.check import Check, K
+from moocrec_spark.models.contract import Context, Fit, Recommender, Signal, Training
+from moocrec_spark.models.observe import Observer, Rows, check_of, ndcg_of, observe
+from moocrec_spark.models.scores import Scores
 
-STAND_INS = ("sodnn", "cluster-cf")
-"""The signals that may score alone if the ranker does not beat them. The first is the ranker's prior."""
-FIT_ONLY_SHARE = 0.3
-"""The earliest held-out courses are only fitted on, since no ranker precedes them."""
+PARTS = ("sodnn", "cluster-cf", "trending", "popular")
+"""The signals that are checked beside the blend. The best of them scores alone if the ranker does not beat it."""
 FEWEST_TO_FIT = 50
+"""With fewer lists that hold a course that was taken, the ranker is not fitted, and its prior scores alone."""
+FEWEST_TO_JUDGE = 30
+"""With fewer lists in the check, the blend does not stand back, since chance would decide."""
 
 
 def blend(signals: Mapping[str, Signal]) -> Recommender:
     """The blend of these signals."""
     return Recommender(
         partial(BlendScorer.bind, signals),
-        "the network, neighbours and more",
+        "trends, the network, neighbours and more",
         fit=partial(_fit, signals),
         learned_type=BlendModel,
-        needs=("profiles", "sodnn"),
+        needs=("profiles", "trending", "sodnn"),
+        counts=partial(_counts, signals),
         stage="blend",
         tunes=("neighbours", "network", "blend"),
     )
 
 
+def _counts(signals: Mapping[str, Signal], context: Context) -> set[Count]:
+    model = context.learned.get("blend")
+    names = model.signals() if model else recipe_for(context.config).design(signals).signals(*PARTS)
+    return {count for name in names for count in signals[name].counts_for(context)}
+
+
 def _fit(signals: Mapping[str, Signal], training: Training) -> Fit:
-    features, shares = feature_names(signals), {name: each.share for name, each in signals.items() if each.share}
-    observe = partial(_observe, BoundSignals.bind(signals, features, shares, training))
-    found = observe_held_out(training.log, training.holdout, training.config, observe)
-    prior = (np.array(features) == STAND_INS[0]).astype(np.float32)
-    timed = training.log.summary.clock == "timestamp"
-    check, ranker = check_ranker(found, prior, timed, training.config) if found else (Check(used=STAND_INS[0]), None)
-    return Fit(BlendModel(features, shares, ranker, check.used), check=check)
+    design = recipe_for(training.config).design(signals)
+    found = observe(training, training.holdout, _counts(signals, training), partial(_observer, signals, design))
+    ranker, check = fit_and_check(found, design.features, training.holdout, training.config)
+    return Fit(BlendModel(design, ranker if check.used == "blend" else None, check.used), check=check)
 
 
-def _observe(signals: BoundSignals, learners: Histories, allowed: np.ndarray) -> Observed:
-    parts = SignalScores(signals, learners, allowed)
-    return {name: parts[name] for name in (*STAND_INS, RIVAL)}, parts.candidates()._asdict()
+def _observer(signals: Mapping[str, Signal], design: Design, context: Context) -> Observer:
+    bound = BoundSignals.bind(signals, design, PARTS, context)
+
+    def observer(learners: Histories, allowed: np.ndarray, truth: Truth) -> tuple[dict[str, Scores], Rows]:
+        parts = SignalScores(bound, learners, allowed)
+        courses, features = parts.candidates()
+        rows = {"courses": courses, "features": features.astype(np.float16), "taken": truth.hits(courses)}
+        return {name: parts[name] for name in PARTS}, rows
+
+    return observer
 
 
-def check_ranker(
-    found: dict[str, np.ndarray], prior: np.ndarray, timed: bool, config: Config
-) -> tuple[Check, Ranker | None]:
-    """Try each of three to five stretches of held-out courses on a ranker that was fitted on those before it.
+def fit_and_check(found: Rows, features: list[str], holdout: Holdout, config: Config) -> tuple[Ranker, Check]:
+    """Measure each of the holdout's folds with a ranker fitted on what came before it; then fit one on all the rows.
 
-    `found` comes from `observe_held_out`. If the ranker wins, it is fitted on them all; otherwise None is returned for
-    it. With a single stretch, a ranker fitted on little would speak for the final one, and chance would often decide.
+    `found` comes from `observe`. The check's `used` is "blend" unless one of `PARTS` did better.
     """
-    order = np.lexsort((found["key"], found["time"] * timed))
-    first = int(len(order) * FIT_ONLY_SHARE)
-    cuts = np.linspace(first, len(order), int(np.clip(6000 // len(order), 3, 5)) + 1).astype(int)
-    candidates = Candidates(found["courses"], found["features"])
-    matches = candidates.courses == found["held_out"][:, None]
-    label = np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
-    fit = partial(fit_ranker, candidates, label, prior=prior, units=config.blend.hidden, seed=config.seed)
-    ndcg = {name: found[name][order[first:]] for name in (*STAND_INS, RIVAL)}
-    if (label[order[:first]] >= 0).sum() >= FEWEST_TO_FIT:
-        scores = [fit(order[:start]).scores(candidates.take(order[start:end])) for start, end in pairwise(cuts)]
-        ndcg["blend"] = ndcg_of(np.argsort(-np.vstack(scores), axis=1, kind="stable") == label[order[first:], None])
-    used = max((name for name in ndcg if name != RIVAL), key=lambda name: ndcg[name].mean())
-    return Check.of(ndcg, used), fit(order) if used == "blend" else None
+    recipe = recipe_for(config)
+    prior = np.array([recipe.prior.get(name, 0) for name in features], np.float32)
+    too_few = "The log has too few examples to fit the blend's ranker, so it weighs its signals by a fixed formula."
+    if not found:
+        return Ranker.untrained(prior), Check("blend", held_out=holdout.describe(), warning=too_few)
+    candidates, taken, wanted = Candidates(found["courses"], found["features"]), found["taken"], found["wanted"]
+    # As in NDCG, a course counts for less, the more courses there are to find.
+    worth = (
+        taken.sum(axis=1)
+        / wanted
+        * np.minimum(wanted, K)
+        / np.cumsum(1 / np.log2(np.arange(K) + 2))[wanted.clip(max=K) - 1]
+    )
+    worth *= np.exp2((found["when"] - found["when"].max()) / DAY / recipe.example_half_life)
+
+    def fitted(rows: np.ndarray) -> Ranker:
+        weights = worth * np.isin(np.arange(len(worth)), rows)
+        if np.count_nonzero(weights) < FEWEST_TO_FIT:
+            return Ranker.untrained(prior)
+        return fit_ranker(candidates, taken, weights, prior, recipe.schedule, config.blend.hidden, config.seed)
+
+    folds = holdout.folds(found["group"], found["when"])
+    rows = np.concatenate([measured for _, measured in folds])
+    scores = np.vstack([fitted(earlier).scores(candidates.take(measured)) for earlier, measured in folds])
+    hits = np.take_along_axis(taken[rows], np.argsort(-scores, axis=1, kind="stable"), axis=1)
+    ndcg = {"blend": ndcg_of(hits, wanted[rows])} | {name: found[name][rows] for name in PARTS}
+    used = max(ndcg, key=lambda name: ndcg[name].sum()) if len(rows) >= FEWEST_TO_JUDGE else "blend"
+    check = check_of(found, rows, ndcg, used, holdout)
+    warning = too_few if used == "blend" and np.count_nonzero(worth) < FEWEST_TO_FIT else None
+    return fitted(np.arange(len(worth) * (used == "blend"))), replace(check, warning=warning)

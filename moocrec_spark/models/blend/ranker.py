@@ -2,18 +2,25 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from moocrec_spark.models.blend.features import Candidates
 
-STEPS = 700
-BATCH = 256
-RATE = 0.01
-"""Adam's first learning rate, which falls linearly to zero."""
-PENALTY = 20.0
-"""Weights are pulled to zero with the force of this many examples, so a small sample leaves the prior's order."""
+MOST_EPOCHS = 50
+
+
+class Schedule(NamedTuple):
+    """How a ranker is fitted, with Adam."""
+
+    steps: int
+    batch: int
+    rate: float
+    """The first learning rate, which falls linearly to zero."""
+    penalty: float
+    """Weights are pulled to zero with the force of this many examples, so a small sample leaves the prior's order."""
 
 
 @dataclass(frozen=True)
@@ -29,47 +36,67 @@ class Ranker:
     output: np.ndarray
     linear: np.ndarray
 
+    @staticmethod
+    def untrained(prior: np.ndarray) -> "Ranker":
+        """The prior alone."""
+        zeros = np.zeros((len(prior), 1), np.float32)
+        return Ranker(prior, zeros[:, 0], zeros[:, 0] + 1, zeros, zeros[0], zeros[0], zeros[:, 0])
+
     def scores(self, candidates: Candidates) -> np.ndarray:
         """(learners, candidates): logits, with minus infinity for an empty place."""
         return self._forward(candidates)[0]
 
-    def gradients(self, candidates: Candidates, label: np.ndarray) -> list[np.ndarray]:
-        """The gradients of the mean softmax loss for `hidden`, `hidden_bias`, `output` and `linear`."""
-        logits, inputs, units = self._forward(candidates)
-        errors = softmax(logits, axis=1)
-        errors[np.arange(len(label)), label] -= 1
-        errors = errors.ravel() / np.float32(len(label))
-        through = (units > 0) * errors[:, None]
-        return [inputs.T @ through * self.output, errors @ (units > 0) * self.output, errors @ units, errors @ inputs]
+    def gradients(self, candidates: Candidates, targets: np.ndarray) -> list[np.ndarray]:
+        """The gradients of the mean cross-entropy for `hidden`, `hidden_bias`, `output` and `linear`.
 
-    def _forward(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        features = candidates.features.reshape(-1, len(self.mean))
-        inputs = (features - self.mean) / self.deviation
-        units = inputs @ self.hidden
-        units += self.hidden_bias
+        `targets` is (learners, candidates), and each of its rows sums to one.
+        """
+        logits, units = self._forward(candidates)
+        inputs = (candidates.features.reshape(-1, len(self.mean)) - self.mean) / self.deviation
+        errors = (softmax(logits, axis=1) - targets).ravel() / np.float32(len(targets))
+        through = (units > 0) * errors[:, None]
+        return [inputs.T @ through * self.output, through.sum(axis=0) * self.output, errors @ units, errors @ inputs]
+
+    def _forward(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        # Standardising is folded into the weights, which saves two passes over the features.
+        features, hidden = candidates.features.reshape(-1, len(self.mean)), self.hidden / self.deviation[:, None]
+        linear = self.linear / self.deviation
+        units = features @ hidden
+        units += self.hidden_bias - self.mean @ hidden
         np.maximum(units, 0, out=units)
-        logits = features @ self.prior + (units @ self.output + inputs @ self.linear)
-        return np.where(candidates.courses >= 0, logits.reshape(candidates.courses.shape), -np.inf), inputs, units
+        logits = units @ self.output + features @ (self.prior + linear) - self.mean @ linear
+        return np.where(candidates.courses >= 0, logits.reshape(candidates.courses.shape), -np.inf), units
 
 
 def fit_ranker(
-    candidates: Candidates, label: np.ndarray, rows: np.ndarray, prior: np.ndarray, units: int, seed: int
+    candidates: Candidates,
+    taken: np.ndarray,
+    weights: np.ndarray,
+    prior: np.ndarray,
+    schedule: Schedule,
+    units: int,
+    seed: int,
 ) -> Ranker:
-    """Fit on these rows with Adam. `label` is the place of each row's held-out course among its candidates, or -1."""
-    usable, random = rows[label[rows] >= 0], np.random.default_rng(seed)
-    first = candidates.take(usable[:2000])  # enough to standardise by
-    seen, size = first.features[first.courses >= 0], len(prior)
+    """`taken`, (learners, candidates), marks the held-out courses. Rows are drawn in proportion to their `weights`.
+
+    A row with a weight must have a held-out course among its candidates.
+    """
+    usable, random = np.flatnonzero(weights), np.random.default_rng(seed)
+    some = candidates.take(random.choice(usable, 1000))  # enough to standardise by
+    seen, size = some.features[some.courses >= 0], len(prior)
     start = (random.normal(0, size**-0.5, (size, units)), np.zeros(units), np.zeros(units), np.zeros(size))
-    weights = [array.astype(np.float32) for array in start]
-    ranker = Ranker(prior, seen.mean(axis=0), seen.std(axis=0).clip(min=0.05), *weights)
-    speeds, scales = [np.zeros_like(w) for w in weights], [np.zeros_like(w) for w in weights]
-    steps = min(STEPS, 50 * math.ceil(len(usable) / BATCH))  # at most 50 epochs
-    for step in range(1, steps + 1):
-        drawn = random.choice(usable, BATCH)
-        gradients = ranker.gradients(candidates.take(drawn), label[drawn])
-        for weight, gradient, speed, scale in zip(weights, gradients, speeds, scales, strict=True):
-            gradient += PENALTY / len(usable) * weight
+    arrays = [array.astype(np.float32) for array in start]
+    ranker = Ranker(prior, seen.mean(axis=0), seen.std(axis=0).clip(min=0.05), *arrays)
+    speeds, scales = [np.zeros_like(w) for w in arrays], [np.zeros_like(w) for w in arrays]
+    steps = min(schedule.steps, MOST_EPOCHS * math.ceil(len(usable) / schedule.batch))
+    batches = random.choice(len(weights), (steps, schedule.batch), p=weights / weights.sum())
+    for step, drawn in enumerate(batches, start=1):
+        targets = taken[drawn] / taken[drawn].sum(axis=1, keepdims=True, dtype=np.float32)
+        gradients, rate = ranker.gradients(candidates.take(drawn), targets), schedule.rate * (1 - step / steps)
+        for array, gradient, speed, scale in zip(arrays, gradients, speeds, scales, strict=True):
+            gradient += schedule.penalty / len(usable) * array
             speed += 0.1 * (gradient - speed)
             scale += 0.01 * (gradient**2 - scale)
-            weight -= RATE * (1 - step / steps) * speed / (1 - 0.9**step) / (np.sqrt(scale / (1 - 0.99**step)) + 1e-8)
+            array -= rate * speed / (1 - 0.9**step) / (np.sqrt(scale / (1 - 0.99**step)) + 1e-8)
+            array[np.abs(array) < 1e-10] = 0  # a dead unit's weights would become subnormal floats, which are slow
     return ranker

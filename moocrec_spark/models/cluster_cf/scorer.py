@@ -1,7 +1,7 @@
 """Cluster-CF: score courses by what a learner's nearest neighbours took."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from moocrec_spark.dataset.log import Log
 from moocrec_spark.models.cluster_cf.ratings import Baseline, RatingModel
 from moocrec_spark.models.cluster_cf.search import Index, common_courses, nearest
 from moocrec_spark.models.cluster_cf.similarity import Similarity
+from moocrec_spark.models.contract import Context, Recommender
 from moocrec_spark.models.profiles.clusters import Clusters, ProfileModel
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import shares
@@ -27,7 +28,6 @@ class ClusterCF:
     """Finds learners' neighbours in the pool, and scores courses by the neighbours' votes or ratings."""
 
     settings: Neighbours
-    min_learners: int
     """How many neighbours must share two courses for a reason to be `PEERS` rather than `FEW_PEERS`."""
     clusters: Clusters
     similarity: Similarity
@@ -52,7 +52,7 @@ class ClusterCF:
         if log.summary.ratings:
             baseline = Baseline.recent_bias if settings.rating_baseline == "bias" else Baseline.learner_mean
             rating_model = RatingModel.build(pool, baseline(log.summary.ratings, log.counts), settings.rating_shrinkage)
-        return ClusterCF(settings, config.reasons.min_learners, clusters, similarity, index, courses, rating_model)
+        return ClusterCF(settings, clusters, similarity, index, courses, rating_model)
 
     def neighbours(
         self, learners: Histories, weights: Sequence[tuple[float, float, float]]
@@ -103,12 +103,22 @@ class NeighbourScores(Scores):
     def causes(self, picks: np.ndarray) -> Causes:
         """For each of `picks`, (learners, k), the learner's course that most neighbours took along with it."""
         own, model = parts(self.learners.latest(COMPARED_COURSES).matrix()), self.model
-        shared, support = common_courses(own, self.neighbours, model.index.courses, picks, model.index.catalogue_size)
-        few = Causes.from_courses(Cause.FEW_PEERS, shared)
-        return Causes.from_courses(Cause.PEERS, shared).where(support >= model.min_learners, few)
+        shared = common_courses(own, self.neighbours, model.index.courses, picks, model.index.catalogue_size)
+        return Causes.from_courses(Cause.PEERS, shared)
 
     def ratings(self, picks: np.ndarray) -> np.ndarray:
         """Predicted ratings for `picks`, (learners, k)."""
         if self.model.rating_model is None:
             return super().ratings(picks)
         return self.model.rating_model.predict(self.learners, self.similarities, picks)
+
+
+def bind_neighbours(context: Context) -> ClusterCF:
+    """Index the log's sample. Replayed nights that have the same sample share the index."""
+    log, config = context.log, context.config
+    name = ("neighbours", repr((config.neighbours, config.profiles, config.seed)))
+    cf = context.keep(name, log.sample, lambda: ClusterCF.build(log, context.learned["profiles"], config))
+    return replace(cf, similarity=replace(cf.similarity, memory=replace(cf.similarity.memory, summary=log.summary)))
+
+
+CLUSTER_CF = Recommender(bind_neighbours, "the courses of similar learners", needs=("profiles",), tunes=("neighbours",))

@@ -195,11 +195,11 @@ def _select(
 @njit(cache=True, nogil=True)
 def common_courses(
     own: Parts, neighbours: np.ndarray, pool_courses: Parts, picks: np.ndarray, courses: int
-) -> tuple[np.ndarray, np.ndarray]:
+) -> np.ndarray:
     """Explain each pick by the learner's course that most often occurs with it in their neighbours' histories.
 
     `own` is (learners, courses), `neighbours` is (learners, neighbours) and `pool_courses` is (pool, courses). Returns
-    that course (-1 for none) and the number of neighbours who took both, each (learners, k) like `picks`.
+    that course, or -1 for none, in the shape of `picks`.
     """
     because, most = np.full(picks.shape, -1, np.int32), np.zeros(picks.shape, np.int32)
     pick_at, own_at = np.full(courses + 1, -1), np.full(courses, -1)  # a pick of -1 takes the spare place
@@ -227,4 +227,4 @@ def common_courses(
                     most[row, i], because[row, i] = support[pick_at[picked], j], course
         own_at[history] = -1
         pick_at[picks[row]] = -1
-    return because, most
+    return because

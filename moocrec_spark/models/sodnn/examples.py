@@ -93,19 +93,19 @@ class Softmax:
 class Examples:
     """One rank's examples. Example i is the first `ends[i]` courses of learner `rows[i]`.
 
-    `held_out`, (learners,), is how many of each learner's latest courses are kept for validation, and `held` marks the
-    examples whose next course is one of those. `keys` identifies each example, `cluster` is its prefix's cluster, and
-    `network` is the network that it trains. All but `held_out` are (examples,).
+    `visible`, (stages, learners), is how many of each learner's earliest courses each stage may see; one more stage
+    sees them all. `stage` is the first in which an example's next course may be seen, `keys` identifies each example,
+    `cluster` is its prefix's cluster, and `network` is the network that it trains. Those four are (examples,).
     """
 
-    def __init__(self, encoder: Encoder, softmax: Softmax, learners: Histories, held_out: np.ndarray) -> None:
-        self.settings, self.softmax, self.learners = encoder.settings, softmax, learners
+    def __init__(self, encoder: Encoder, softmaxes: list[Softmax], learners: Histories, visible: np.ndarray) -> None:
+        self.settings, self.softmaxes, self.learners = encoder.settings, softmaxes, learners
         self.summary = encoder.memory.summary
         self.prefixes = Prefixes(encoder, learners)
-        self.visible = learners.lengths - held_out
+        self.visible = np.vstack([visible, learners.lengths])
         kept = learners.steps_back < EXAMPLES_PER_LEARNER
         self.rows, self.ends = learners.row[kept], learners.position[kept]
-        self.held = self.ends >= self.visible[self.rows]
+        self.stage = (self.ends >= visible.astype(np.int32)[:, self.rows]).sum(axis=0, dtype=np.int8)
         self.keys = learners.key[self.rows] + self.ends * 0x632BE59BD9B4E019  # any large odd number spreads the keys
         self.cluster = np.zeros(len(self.rows), np.int64)
         for start in range(0, len(self.rows), _CHUNK):
@@ -124,17 +124,17 @@ class Examples:
         order = np.argsort(draws)
         return np.split(examples[order], np.searchsorted(draws[order], np.arange(1, count) / count))
 
-    def batch(self, examples: np.ndarray, sees_held_out: bool, seed: tuple[int, ...]) -> Batch:
-        """The batch for these example indices. Its labels include held-out courses only if `sees_held_out`."""
+    def batch(self, examples: np.ndarray, stage: int, seed: tuple[int, ...]) -> Batch:
+        """The batch for these example indices. Its labels are only courses that this `stage` may see."""
         settings, learners = self.settings, self.learners
         rows, ends = self.rows[examples], self.ends[examples]
-        lengths = (learners.lengths if sees_held_out else self.visible)[rows]
+        lengths = self.visible[stage, rows]
         stops = learners.starts[rows] + ends
 
         labelled, events = ranges(stops, np.minimum(lengths - ends, settings.lookahead))
         shares = settings.lookahead_decay ** (events - stops[labelled])
         shares /= np.bincount(labelled, shares)[labelled]
-        columns, log_chance = self.softmax.columns(learners.course[events], seed)
+        columns, log_chance = self.softmaxes[stage].columns(learners.course[events], seed)
         column_of = np.full(learners.catalogue_size, -1)
         column_of[columns] = np.arange(len(columns))
 

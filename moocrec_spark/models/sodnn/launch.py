@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from moocrec_spark.core.stages import logger
-from moocrec_spark.dataset.histories import Histories, gather
+from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Log
+from moocrec_spark.dataset.parcels import gather
 from moocrec_spark.models.sodnn.loop import Loop, Progress, Task
 from moocrec_spark.models.sodnn.ranks import Address, Rank, joined, rendezvous
 from moocrec_spark.models.sodnn.runtime import start_tensorflow

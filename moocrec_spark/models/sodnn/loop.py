@@ -29,7 +29,8 @@ class Task:
     """What every rank needs for training, apart from its learners."""
 
     encoder: Encoder
-    softmax: Softmax
+    softmaxes: list[Softmax]
+    """One for each of the holdout's stages, and one for the whole log."""
     holdout: Holdout
     seed: int
 
@@ -56,10 +57,12 @@ class Progress:
     loss_totals: np.ndarray = field(default_factory=lambda: np.zeros(2))
     """The current pass's summed loss and summed example weight."""
     losses: list[Loss] = field(default_factory=list)
-    before_finish: dict[int, Weights] = field(default_factory=dict)
-    """Each network's weights after the main phase, before it saw the held-out courses."""
-    final: dict[int, Weights] = field(default_factory=dict)
-    """Each network's weights after its last phase."""
+    weights: dict[tuple[int, int], Weights] = field(default_factory=dict)
+    """By stage and network: the weights at the end of the stage. One that had nothing to train on is missing."""
+
+    def weights_after(self, stage: int) -> list[Weights]:
+        """Each network's weights, having seen nothing from a later stage."""
+        return list({network: each for (done, network), each in sorted(self.weights.items()) if done <= stage}.values())
 
     @property
     def place(self) -> str:
@@ -78,15 +81,16 @@ class Loop:
 
         self.task, self.rank, self.settings = task, rank, task.encoder.settings
         self.sum_over_ranks = sum_over_ranks
-        self.examples = examples = Examples(task.encoder, task.softmax, learners, task.holdout.counts(learners))
+        self.examples = examples = Examples(task.encoder, task.softmaxes, learners, task.holdout.visible(learners))
         # Ranks that made different numbers of steps would wait for each other for ever, so they agree first.
-        networks = task.encoder.networks
-        counts = [np.bincount(examples.network[kept], minlength=networks) for kept in (~examples.held, examples.held)]
-        seen, self.held_out = self._sum(np.array(counts)).tolist()
-        self.passes = plan(self.settings, seen, self.held_out)
+        networks, stages = task.encoder.networks, range(len(task.softmaxes))
+        self.counts = self._sum(
+            np.array([np.bincount(examples.network[examples.stage == i], minlength=networks) for i in stages])
+        )
+        self.passes = plan(self.settings, self.counts)
         self.network = SequenceNetwork(task.encoder, task.seed)
-        self.network.course_bias.assign(np.log(task.softmax.popularity * learners.catalogue_size)[:, None] / 2)
-        self.trainer = Trainer(self.network, sum_over_ranks, weight_decay(self.settings, sum(seen)))
+        self.network.course_bias.assign(np.log(task.softmaxes[0].popularity * learners.catalogue_size)[:, None] / 2)
+        self.trainer = Trainer(self.network, sum_over_ranks, weight_decay(self.settings, self.counts[0].sum()))
         self.untrained = self.trainer.export_state() if networks > 1 else []
 
     def run(self, progress: Progress) -> Progress:
@@ -110,24 +114,24 @@ class Loop:
     def _steps(self, number: int, current: Pass) -> list[np.ndarray]:
         """This rank's example indices for each step of pass `number`."""
         examples, salt = self.examples, 2 * (self.task.seed + number)
-        chosen = ~examples.held
-        if current.phase == "finish":
-            chosen = examples.held | (uniform(examples.keys, salt + 1) < current.share)
+        chosen = examples.stage == current.stage
+        if current.stage:
+            chosen |= (examples.stage < current.stage) & (uniform(examples.keys, salt + 1) < current.share)
         return examples.deal(chosen & (examples.network == current.network), current.steps, salt)
 
     def _step(self, number: int, current: Pass, step: int, examples: np.ndarray) -> np.ndarray:
-        batch = self._batch(examples, current.phase == "finish", (self.task.seed, number, step))
+        batch = self._batch(examples, current.stage, (self.task.seed, number, step))
         seed = np.array([self.task.seed * 2**31 + self.rank, number * 2**31 + step])
         apply = self.trainer.bpr_step if current.phase == "bpr" else self.trainer.step
         return apply(batch, np.float32(current.rate(step, self.settings)), seed).numpy()
 
-    def _batch(self, examples: np.ndarray, sees_held_out: bool, seed: tuple[int, ...]) -> Batch:
+    def _batch(self, examples: np.ndarray, stage: int, seed: tuple[int, ...]) -> Batch:
         """Build a batch.
 
         With a sampled softmax, narrow it to the courses that some rank reads, which bounds its cost.
         """
-        batch = self.examples.batch(examples, sees_held_out, seed)
-        if not self.task.softmax.sampled:
+        batch = self.examples.batch(examples, stage, seed)
+        if not self.task.softmaxes[stage].sampled:
             return batch
         return narrowed(batch, self._sum(courses_read(batch)) > 0, self.task.encoder.content)
 
@@ -136,15 +140,13 @@ class Loop:
         progress.losses.append(Loss(current.network, current.phase, _mean(progress.loss_totals), validation))
         progress.passes_done, progress.steps_done, progress.loss_totals = progress.passes_done + 1, 0, np.zeros(2)
         if current.ends_phase:
-            progress.final[current.network] = self.network.export_weights()
-            if current.phase == "main":
-                progress.before_finish[current.network] = progress.final[current.network]
+            progress.weights[current.stage, current.network] = self.network.export_weights()
 
     def _validation_loss(self, network: int) -> float | None:
         examples = self.examples
-        count = max(1, math.ceil(self.held_out[network] / VALIDATION_BATCH))
-        steps = examples.deal(examples.held & (examples.network == network), count, self.task.seed)
-        return _mean(np.sum([self.trainer.loss(self._batch(step, True, (self.task.seed,))) for step in steps], axis=0))
+        count = max(1, math.ceil(self.counts[1, network] / VALIDATION_BATCH))
+        steps = examples.deal((examples.stage == 1) & (examples.network == network), count, self.task.seed)
+        return _mean(np.sum([self.trainer.loss(self._batch(step, 1, (self.task.seed,))) for step in steps], axis=0))
 
     def _sum(self, counts: np.ndarray) -> np.ndarray:
         """Sum integers over all ranks. Every rank must call this at the same point."""

@@ -8,7 +8,7 @@ from moocrec_spark.config import Config
 from moocrec_spark.core.arrays import indicator, padded, unit_rows
 from moocrec_spark.dataset.catalogue import vocabulary
 from moocrec_spark.dataset.holdout import Holdout
-from moocrec_spark.dataset.log import Log
+from moocrec_spark.dataset.log import Counts, Log
 from moocrec_spark.models.contract import Context, Fit, Recommender, Training
 from moocrec_spark.models.profiles.clusters import ProfileModel, course_clusters, fit_course_clusters
 from moocrec_spark.models.profiles.memory import Memory
@@ -18,7 +18,7 @@ from moocrec_spark.models.sodnn.inputs import Encoder
 from moocrec_spark.models.sodnn.launch import launch
 from moocrec_spark.models.sodnn.loop import Loss, Task, Weights
 from moocrec_spark.models.sodnn.ranks import Rank, choose_workers
-from moocrec_spark.models.sodnn.scorer import Sodnn
+from moocrec_spark.models.sodnn.scorer import Networks, Sodnn
 
 MAX_TERMS = 20_000
 """Only the commonest traits and title words get an embedding."""
@@ -65,30 +65,38 @@ def untrained(log: Log, config: Config) -> NetworkModel:
     return NetworkModel(Fields.fit(log.sample, config.input, config.reasons.min_learners), terms, centres, [], [], [])
 
 
-def training_task(model: NetworkModel, log: Log, profiles: ProfileModel, holdout: Holdout, config: Config) -> Task:
-    """What each rank needs to train, besides its learners."""
-    counts = log.counts.learners + 0.5
-    softmax = Softmax(counts / counts.sum(), config.network.negatives)
-    return Task(model.encoder(log, profiles, config), softmax, holdout, config.seed)
+def training_task(
+    model: NetworkModel, log: Log, whole: Log, profiles: ProfileModel, holdout: Holdout, config: Config
+) -> Task:
+    """What each rank needs to train, besides its learners. `log` is `whole` without what is held out."""
+    softmaxes = []
+    for visible in (*holdout.visible(whole.sample), whole.sample.lengths):
+        counts = Counts.of(whole.sample.first(visible), whole.sampled_share).learners + 0.5
+        softmaxes.append(Softmax(counts / counts.sum(), config.network.negatives))
+    return Task(model.encoder(log, profiles, config), softmaxes, holdout, config.seed)
 
 
 def _fit(training: Training) -> Fit:
     log, config = training.log, training.config
     model, workers = untrained(log, config), choose_workers(log.histories.sparkSession.sparkContext, config.workers)
-    progress, ranks = launch(
-        log, training_task(model, log, training.learned["profiles"], training.holdout, config), workers
+    task = training_task(model, log, training.whole, training.learned["profiles"], training.holdout, config)
+    progress, ranks = launch(log, task, workers)
+    *earlier, final = (
+        replace(model, weights=progress.weights_after(stage), losses=progress.losses, ranks=ranks)
+        for stage in range(len(task.softmaxes))
     )
-    before, after = (
-        replace(model, weights=list(weights.values()), losses=progress.losses, ranks=ranks)
-        for weights in (progress.before_finish, progress.final)
-    )
-    return Fit(after, before)
+    return Fit(final, earlier)
 
 
 def bind_network(context: Context) -> Sodnn:
     """The trained network, carried over to the catalogue of the context's log."""
-    model, log = context.learned["sodnn"], context.log
-    return Sodnn(model.encoder(log, context.learned["profiles"], context.config), model.weights_for(len(log.catalogue)))
+    model, log, config = context.learned["sodnn"], context.log, context.config
+
+    def load() -> Networks:
+        return Networks(model.encoder(log, context.learned["profiles"], config), model.weights_for(len(log.catalogue)))
+
+    networks = context.keep(("networks", repr(SODNN.depends_on(config))), model, load)
+    return Sodnn(replace(networks.encoder, memory=Memory(log.summary, config.profiles.forgetting)), networks)
 
 
 SODNN = Recommender(

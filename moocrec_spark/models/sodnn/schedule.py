@@ -15,7 +15,8 @@ FINISH_RATE = 0.3
 FINISH_SHARE = 0.5
 """The finish phase's number of epochs, as a share of the main phase's."""
 REPLAYED = 6
-"""The finish phase mixes each held-out example with at most this many others, so that they are not forgotten."""
+"""The finish phase mixes each held-out example with at most this many others, so that they are not forgotten.
+With n stages it is divided by n squared, since much more is then held out."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Pass:
     """One epoch of one network, out of the `epochs` in its phase.
 
     `bpr` pretrains the embeddings. `main` trains without the held-out examples. `finish` continues from those weights
-    with the held-out examples included.
+    through the held-out examples, one stage after another.
     """
 
     network: int
@@ -31,8 +32,9 @@ class Pass:
     epoch: int
     epochs: int
     steps: int
+    stage: int = 0
     share: float = 1.0
-    """The share of the examples that are not held out which this pass uses."""
+    """The share of the earlier stages' examples that this pass uses besides its own stage's."""
 
     @property
     def ends_phase(self) -> bool:
@@ -52,21 +54,20 @@ def weight_decay(settings: Network, examples: int) -> float:
     return settings.weight_decay * (50_000 / max(examples, 10_000)) ** 0.7
 
 
-def plan(settings: Network, examples: list[int], held_out: list[int]) -> list[Pass]:
-    """Every pass, in order, given each network's numbers of training `examples` and `held_out` ones over all ranks."""
+def plan(settings: Network, examples: np.ndarray) -> list[Pass]:
+    """Every pass, in order, given the numbers of examples over all ranks, (stages, networks)."""
     # Tuned rules of thumb: more examples need fewer epochs (5 at 400,000) and bear larger batches (1,024 there).
-    total = max(sum(examples), 1)
+    total = max(int(examples[0].sum()), 1)
     epochs = settings.epochs or int(np.clip(round(5 * (400_000 / total) ** 0.35), 2, 12))
     batch = settings.batch or int(np.clip(2 ** round(math.log2(1.6 * total**0.5)), 64, 4096))
-    passes = []
-    for network, (count, held) in enumerate(zip(examples, held_out, strict=True)):
-        steps = max(1, math.ceil(count / batch))
-        replayed = min(count, REPLAYED * held)
-        finishes = math.ceil(epochs * FINISH_SHARE) if held else 0
-        finish_steps = math.ceil((held + replayed) / batch)
+    passes, finishes = [], math.ceil(epochs * FINISH_SHARE)
+    for network, counts in enumerate(examples.T.tolist()):
+        steps = max(1, math.ceil(counts[0] / batch))
         passes += [Pass(network, "bpr", i, settings.bpr_epochs, steps) for i in range(settings.bpr_epochs)]
         passes += [Pass(network, "main", i, epochs, steps) for i in range(epochs)]
-        passes += [
-            Pass(network, "finish", i, finishes, finish_steps, replayed / max(count, 1)) for i in range(finishes)
-        ]
+        for stage in np.flatnonzero(counts[1:]).astype(int) + 1:
+            earlier = sum(counts[:stage])
+            replayed = min(earlier, REPLAYED * counts[stage] // (len(counts) - 1) ** 2)
+            steps, share = math.ceil((counts[stage] + replayed) / batch), replayed / max(earlier, 1)
+            passes += [Pass(network, "finish", i, finishes, steps, int(stage), share) for i in range(finishes)]
     return passes

@@ -45,16 +45,24 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Sodnn:
-    """Scores learners with one shared network, or with their cluster's own."""
+class Networks:
+    """The weights of each network. Replayed nights share one of these, so that TensorFlow loads them once."""
 
     encoder: Encoder
     weights: list[Weights]
 
     @cached_property
-    def networks(self) -> list[Loaded]:
+    def loaded(self) -> list[Loaded]:
         """Loaded on first use, so that the driver never imports TensorFlow."""
         return [Loaded(self.encoder, weights) for weights in self.weights]
+
+
+@dataclass(frozen=True)
+class Sodnn:
+    """Scores learners with one shared network, or with their cluster's own."""
+
+    encoder: Encoder
+    networks: Networks
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
         """Next-course probabilities, (learners, courses), over the courses in the mask `allowed`, of the same shape."""
@@ -118,8 +126,8 @@ class NetworkScores(Scores):
         """Each network, with the rows of the learners that it scores and their inputs."""
         prefixes, lengths = Prefixes(self.model.encoder, self.learners), self.learners.lengths
         cluster = prefixes.clusters(np.arange(len(lengths)), lengths)
-        for number, network in enumerate(self.model.networks):
-            rows = np.flatnonzero((cluster == number) | (len(self.model.networks) == 1))
+        for number, network in enumerate(self.model.networks.loaded):
+            rows = np.flatnonzero((cluster == number) | (len(self.model.networks.loaded) == 1))
             yield network, rows, prefixes.encode(rows, lengths[rows], cluster[rows])
 
     def causes(self, picks: np.ndarray) -> Causes:

@@ -17,13 +17,13 @@ MAX_COURSES_PER_TERM = 2000
 def like_the_last(context: Context) -> Links:
     """Similarity to the learner's last course."""
     similarity = content_similarity(context.log.catalogue)
-    return Links(similarity, decay=0, cause=Cause.SIMILAR, citable=similarity)
+    return Links(similarity, decay=0, cause=Cause.SIMILAR)
 
 
 def alike(context: Context) -> Links:
     """Similarity to the learner's recent courses."""
     similarity = content_similarity(context.log.catalogue)
-    return Links(similarity, decay=0.7, cause=Cause.SIMILAR, citable=similarity)
+    return Links(similarity, decay=0.7, cause=Cause.SIMILAR)
 
 
 @lru_cache(maxsize=1)  # both signals ask for it, in training and again in scoring

@@ -1,68 +1,97 @@
-"""Signals from the order in which learners take courses."""
+"""Signals from the order in which learners take courses, for the horizon `next`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from moocrec_spark.core.arrays import Sparse, strongest, with_values
+from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.models.contract import Context
-from moocrec_spark.models.links import LINKS_PER_COURSE, SOON, Links, follow_counts
+from moocrec_spark.dataset.timeline import enrolment_cells
+from moocrec_spark.models.contract import Context, Signal
+from moocrec_spark.models.links import FOLLOWING, LINKS_PER_COURSE, SHARE_PRIOR, Links, pair_cells, row_shares
 from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Cause, Scores
 
-FADING = [1, 0.6, 0.4, 0.3, 0.2]
-"""The weight of a course that is taken 1, 2, ... steps after another."""
-PRIOR = 2
-"""Added to the denominator of a share, so that a share of few learners counts for less."""
+
+def _sequel_cells(learners: Histories) -> Cells:
+    third = np.flatnonzero(learners.position >= 2)
+    return Cells(_pair_keys(learners, third - 1), learners.course[third], 1.0, learners.time[third])
 
 
-def next_course(context: Context) -> Links:
-    """How often the course came straight after the learner's last one."""
-    return _shares(context, follow_counts(context.log.sample, [1]), decay=0)
-
-
-def passed_over(context: Context) -> Links:
-    """How often the course came straight after the learner's earlier courses, where they took something else."""
-    return replace(next_course(context), decay=1, skip=1)
-
-
-def soon_after(context: Context) -> Links:
-    """How often the course came within a few steps after the learner's recent ones."""
-    return _shares(context, follow_counts(context.log.sample, FADING), decay=0.6)
-
-
-def before(context: Context) -> Links:
-    """How often the course came within a few steps before the learner's recent ones."""
-    return _shares(context, Sparse(follow_counts(context.log.sample, FADING).T), decay=0.6)
-
-
-def in_order(context: Context) -> Links:
-    """From -1 to 1: how much more often the course comes after the learner's recent ones than before them."""
-    following = follow_counts(context.log.sample, [1] * SOON)
-    both = strongest(Sparse(following + following.T), LINKS_PER_COURSE)
-    return Links(Sparse((following - following.T).multiply(with_values(both, 1 / (both.data + PRIOR)))), decay=0.8)
-
-
-def endings(context: Context) -> Popularity:
-    """Of those who came to the course from another, the share who have taken nothing since. The prior is 1 in 5."""
-    sample = context.log.sample
-    later = sample.position > 0
-    ends, reached = (
-        np.bincount(sample.course[kept], minlength=sample.catalogue_size)
-        for kept in (later & (sample.steps_back == 0), later)
+def _arrival_cells(ending: bool, learners: Histories) -> Cells:
+    """Enrolments that follow another; with `ending`, only those that are the learner's latest."""
+    return enrolment_cells(learners)._replace(
+        weight=(learners.position > 0) & ((learners.steps_back == 0) | (not ending))
     )
-    return Popularity((ends + 1) / (reached + 5), Cause.NONE)
 
 
-def after_the_last_two(context: Context) -> "Sequels":
-    """How often the course came straight after the learner's last two, in that order."""
-    sample = context.log.sample
-    third = np.flatnonzero(sample.position >= 2)
-    pairs, rows = np.unique(_pair_keys(sample, third - 1), return_inverse=True)
-    counts = Sparse((np.ones(len(third)), (rows, sample.course[third])), (len(pairs) + 1, sample.catalogue_size))
-    return Sequels(np.append(pairs, sample.catalogue_size**2), _row_shares(counts))
+NEXT = Count("next", partial(pair_cells, weights=[1]))
+FADING = Count("fading", partial(pair_cells, weights=[1, 0.6, 0.4, 0.3, 0.2]))
+SEQUELS = Count("sequels", _sequel_cells, "key")
+ARRIVALS, ENDINGS = (
+    Count("arrivals", partial(_arrival_cells, False), "one"),
+    Count("endings", partial(_arrival_cells, True), "one"),
+)
+
+
+def _next_course(context: Context) -> Links:
+    return Links(row_shares(*context.log.counted[NEXT][1:]), decay=0, cause=Cause.HISTORY)
+
+
+def _soon_after(context: Context) -> Links:
+    return Links(row_shares(*context.log.counted[FADING][1:]), decay=0.6, cause=Cause.HISTORY)
+
+
+def _before(context: Context) -> Links:
+    counts = Sparse(context.log.counted[FADING].matrix.T)
+    return Links(row_shares(counts, counts.sum(axis=1)), decay=0.6, cause=Cause.HISTORY)
+
+
+def _in_order(context: Context) -> Links:
+    following = context.log.counted[FOLLOWING].matrix
+    both = strongest(Sparse(following + following.T), LINKS_PER_COURSE)
+    return Links(
+        Sparse((following - following.T).multiply(with_values(both, 1 / (both.data + SHARE_PRIOR)))), decay=0.8
+    )
+
+
+def _endings(context: Context) -> Popularity:
+    ends, arrivals = (context.log.counted[count].vector.astype(float) for count in (ENDINGS, ARRIVALS))
+    return Popularity((ends + 1) / (arrivals + 5), Cause.NONE)  # a prior of one in five
+
+
+def _after_the_last_two(context: Context) -> "Sequels":
+    pairs, counts, totals = context.log.counted[SEQUELS]
+    shares = row_shares(counts, totals)
+    shares.resize((len(pairs) + 1, shares.shape[1]))
+    return Sequels(np.append(pairs, shares.shape[1] ** 2), shares)
+
+
+_signal = partial(Signal, horizon="next", family="history")
+NEXT_COURSE = _signal(_next_course, "how often it came straight after their last course", floor=0.003, counts=[NEXT])
+AFTER_THE_LAST_TWO = _signal(
+    _after_the_last_two, "the same, after their last two in that order", floor=0.01, counts=[SEQUELS]
+)
+PASSED_OVER = _signal(
+    lambda context: replace(_next_course(context), decay=1, skip=1),
+    "how often it came straight after their earlier courses, where they took something else",
+    floor=0.001,
+    counts=[NEXT],
+)
+SOON_AFTER = _signal(_soon_after, "how often it came soon after their recent courses", floor=0.002, counts=[FADING])
+BEFORE = _signal(_before, "how often it came soon before their recent courses", floor=0.001, counts=[FADING])
+IN_ORDER = _signal(
+    _in_order, "from -1 to 1: how much more often after them than before", floor=None, family=None, counts=[FOLLOWING]
+)
+ENDS_HISTORIES = _signal(
+    _endings,
+    "how often those who came to it have taken nothing since",
+    floor=0.001,
+    family=None,
+    counts=[ARRIVALS, ENDINGS],
+)
 
 
 @dataclass(frozen=True)
@@ -83,14 +112,3 @@ class Sequels:
 
 def _pair_keys(learners: Histories, events: np.ndarray) -> np.ndarray:
     return learners.course[events - 1].astype(np.int64) * learners.catalogue_size + learners.course[events]
-
-
-def _row_shares(counts: Sparse) -> Sparse:
-    return strongest(Sparse(sparse.diags_array(1 / (counts.sum(axis=1) + PRIOR)) @ counts), LINKS_PER_COURSE)
-
-
-def _shares(context: Context, counts: Sparse, decay: float) -> Links:
-    """Links of each row's shares. A link may be a reason if enough learners took the two courses in that order."""
-    strength = _row_shares(counts)
-    supported = follow_counts(context.log.sample, [1] * SOON) >= context.config.reasons.min_learners
-    return Links(strength, decay, Cause.HISTORY, Sparse(strength.multiply(supported)))

@@ -1,0 +1,171 @@
+"""Replaying nights: the lists that a nightly job would have made, beside what learners took while they were shown.
+
+A night is a number of days since 1970, and stands for the midnight, in UTC, at which that day starts.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from moocrec_spark.config.method import Sample
+from moocrec_spark.dataset.counts import Count, Dated
+from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.holdout import Folds
+from moocrec_spark.dataset.log import Log, key_limit
+from moocrec_spark.dataset.rehearsal import Case, Truth, in_blocks
+from moocrec_spark.dataset.timeline import Timeline, count_log
+from moocrec_spark.io.tables import DAY, date_of
+
+LOOK_BACK = 150
+"""Training replays this many nights, or three horizons if that is longer."""
+ENOUGH_VISITS = 3000
+"""A quiet log looks further back, until it has this many visits to fit on. A visit is one learner on one day."""
+CHECKED_NIGHTS, ENOUGH_CHECKED = 30, 500
+"""The check covers the latest nights: this many, or as many as hold enough visits."""
+UNREPLAYED_SHARE = 0.4
+"""At least this share of the enrolments precede the first replayed night, for the network to start on."""
+MOST_CUTS = 180
+STAGES = 3
+"""How many times the network's weights are kept on its way through the replayed nights."""
+INDEXED_ENROLMENTS = 2_000_000
+"""While training, neighbours are indexed anew only as often as keeps the enrolments indexed under about this."""
+
+
+class Cut(NamedTuple):
+    """Lists that are made on one night and shown for some days."""
+
+    night: int
+    days: int
+    sampled: int
+    """The night before which the sample of learners is cut: `night`, or an earlier one to save indexing it again."""
+    stage: int = 0
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A plan with a group for each cut: everyone who takes a course while its lists are shown, new learners too."""
+
+    cuts: tuple[Cut, ...]
+    share: float = 1.0
+
+    @staticmethod
+    def of(nights: Iterable[int], days: int) -> "Replay":
+        return Replay(tuple(Cut(night, days, night) for night in nights))
+
+    def groups(self, learners: Histories) -> Iterator[tuple[int, np.ndarray]]:
+        first = min((cut.night for cut in self.cuts), default=math.inf)
+        late = (learners.time >= first * DAY) & (learners.key <= key_limit(self.share))[learners.row]
+        day, row = learners.time[late] // DAY, learners.row[late]
+        for group, cut in enumerate(self.cuts):
+            if len(rows := np.unique(row[(day >= cut.night) & (day < cut.night + cut.days)])):
+                yield group, rows
+
+    def cases(self, timeline: Timeline, groups: Iterable[tuple[int, Histories]]) -> Iterator[Case]:
+        sampled, sample = None, timeline.log.sample
+        for group, members in groups:
+            cut = self.cuts[group]
+            if cut.sampled != sampled:
+                sampled, sample = cut.sampled, timeline.log.sample.before(cut.sampled * DAY).with_history()
+            log = timeline.standing(cut.night * DAY, sample, members.before(cut.night * DAY))
+            for learners in in_blocks(members):
+                seen, by_the_end = learners.before(cut.night * DAY), learners.before((cut.night + cut.days) * DAY)
+                taken = by_the_end.latest(by_the_end.lengths - seen.lengths)
+                truth, when = Truth.of(taken.lengths, taken.course, taken.rating), np.full(len(seen), cut.night * DAY)
+                yield Case(log, seen, truth, when, group, cut.stage)
+
+    def count(self, log: Log, counts: Iterable[Count]) -> dict[Count, Dated]:
+        return count_log(log, counts, min((cut.night for cut in self.cuts), default=log.summary.night))
+
+
+@dataclass(frozen=True)
+class RecentNights(Replay):
+    """For a horizon in days: the latest cuts are the check's, and a ranker is fitted on those before them."""
+
+    stage_nights: tuple[int, ...] = ()
+    """The night at which each stage's view of the log ends."""
+    checked_from: int = 0
+
+    @staticmethod
+    def choose(log: Log, horizon: int, settings: Sample) -> "RecentNights":
+        """Plan the cuts by the visits in the log's sample. There are none if the log is too short to replay."""
+        sample, end = log.sample, log.summary.night
+        days = (sample.time // DAY).astype(int)
+        visits = np.sort(days[sample.visit_position == 0])
+        earliest = int(np.quantile(days, UNREPLAYED_SHARE, method="lower")) + 1
+
+        def reaching(count: int) -> int:
+            """The latest night from which the whole log has this many visits."""
+            return int(visits[-min(len(visits), math.ceil(count * log.sampled_share))])
+
+        start = max(earliest, min(end - max(LOOK_BACK, 3 * horizon), reaching(ENOUGH_VISITS)))
+        if start >= end or not settings.held_out:
+            return RecentNights(())
+        shown = min(horizon, max(1, (end - start) // 2))  # a short log is tried on a shorter horizon
+        latest_third = end - (end - start) // 3
+        checked_from = min(end - shown, max(latest_third, min(end - CHECKED_NIGHTS, reaching(ENOUGH_CHECKED))))
+        checked = range(end - shown, checked_from - 1, -shown)
+        checked_from, step = checked[-1], max(1, shown // 4)
+        spans = {(night, shown) for night in checked}
+        # The ranker's cuts overlap, and have shorter labels, so that they reach close to the present.
+        labelled = min(shown, 30)
+        for stop, first in ((checked_from, start), (end, checked_from)):
+            spans |= {(night, labelled) for night in range(stop - labelled, first - 1, -step)}
+        visited = [span for span in sorted(spans) if np.diff(np.searchsorted(visits, [span[0], sum(span)]))[0]]
+        spans_kept = visited[-MOST_CUTS * (1 + (len(visits) < ENOUGH_VISITS * 2)) :]
+        if not spans_kept:
+            return RecentNights(())
+        start = spans_kept[0][0]
+        stage_nights = np.unique(np.linspace(start, max(start, checked_from), STAGES).astype(int)).tolist()
+        stale = math.ceil(len(spans_kept) * len(days) / INDEXED_ENROLMENTS) * step
+        cuts = tuple(
+            Cut(
+                night,
+                length,
+                max(start, night - (night - checked_from) % stale),
+                int(np.searchsorted(stage_nights, night, "right")) - 1,
+            )
+            for night, length in spans_kept
+        )
+        tried = sum(len(rows) for _, rows in Replay(cuts).groups(sample)) / log.sampled_share
+        return RecentNights(cuts, min(1.0, settings.replayed / tried), tuple(stage_nights), checked_from)
+
+    def visible(self, learners: Histories) -> np.ndarray:
+        seen = [np.bincount(learners.row, learners.time < night * DAY, len(learners)) for night in self.stage_nights]
+        return np.array(seen or [learners.lengths], np.int64)
+
+    def only_checked(self) -> "RecentNights":
+        """The other cuts stay, with no days, so that every group keeps its number."""
+        checked = self._checked()
+        return replace(
+            self, cuts=tuple(cut._replace(days=cut.days * kept) for cut, kept in zip(self.cuts, checked, strict=True))
+        )
+
+    def folds(self, group: np.ndarray, when: np.ndarray) -> Folds:
+        over = np.array([cut.night + cut.days <= self.checked_from for cut in self.cuts])
+        return [(np.flatnonzero(over[group]), np.flatnonzero(np.array(self._checked())[group]))]
+
+    def describe(self) -> str:
+        checked = [cut for cut, kept in zip(self.cuts, self._checked(), strict=True) if kept]
+        if not checked:
+            return "recent nights"
+        return describe_nights(self.checked_from, checked[-1].night + checked[-1].days, checked[-1].days)
+
+    def _checked(self) -> list[bool]:
+        """Whether each cut is one of the check's, which follow each other with no gap or overlap."""
+        shown = max((cut.days for cut in self.cuts), default=1)
+        return [
+            cut.days == shown and cut.night >= self.checked_from and (cut.night - self.checked_from) % shown == 0
+            for cut in self.cuts
+        ]
+
+
+def describe_nights(first: int, end: int, horizon: int) -> str:
+    """Such as "the 60 days from 2021-03-01, with new lists every night"."""
+    lists = (
+        "one list" if end - first <= horizon else "new lists every " + (f"{horizon} nights" if horizon > 1 else "night")
+    )
+    days = "the day of" if end - first == 1 else f"the {end - first} days from"
+    return f"{days} {date_of(first * DAY)}, with {lists}"

@@ -1,0 +1,67 @@
+"""How a new blend is put together, for the next course and for a horizon in days.
+
+The numbers were chosen on validation splits of public logs; docs/method.md says what each choice gave.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from moocrec_spark.config import Config
+from moocrec_spark.models.blend.features import Design
+from moocrec_spark.models.blend.ranker import Schedule
+from moocrec_spark.models.contract import Signal
+
+
+@dataclass(frozen=True)
+class Recipe:
+    horizon: str
+    learner_features: tuple[str, ...]
+    candidate_shares: dict[str, float]
+    filler: str
+    newcomer_shares: dict[str, float]
+    prior: dict[str, float]
+    """Weights on some features. The ranker learns to correct them, or leaves them if it has too few examples."""
+    schedule: Schedule
+    example_half_life: float = float("inf")
+    """In days."""
+
+    def design(self, signals: Mapping[str, Signal]) -> Design:
+        """With the features of every signal that suits the horizon."""
+        suited = {name: signal for name, signal in signals.items() if signal.horizon in (self.horizon, "any")}
+        features = [*(name + view for name, signal in suited.items() for view in signal.views), *self.learner_features]
+        return Design(features, self.candidate_shares, self.filler, self.newcomer_shares)
+
+
+NEXT = Recipe(
+    "next",
+    learner_features=("history length", "sodnn of the first candidate"),
+    candidate_shares={"sodnn": 0.6, "cluster-cf": 0.2, "next": 0.1, "alike": 0.1},
+    filler="popular",
+    newcomer_shares={"sodnn": 0.75, "recent share": 0.25},
+    prior={"sodnn": 1},
+    schedule=Schedule(steps=700, batch=256, rate=0.01, penalty=20),
+)
+DAYS = Recipe(
+    "days",
+    learner_features=("history length", "new learner", "days visited", "days away"),
+    candidate_shares={
+        "follows 120": 0.2,
+        "taken with 5": 0.16,
+        "taken with, cosine": 0.12,
+        "later visit 30": 0.1,
+        "sodnn": 0.12,
+        "alike": 0.1,
+        "trend 1": 0.14,
+        "trend 3": 0.2,
+        "crowd, same visit": 0.06,
+    },
+    filler="trend 7",
+    newcomer_shares={},
+    prior={"trend 3": 0.3, "trend 30": 0.2, "follows 120": 0.3, "taken with 5": 0.2, "alike": 0.3, "sodnn": 0.1},
+    schedule=Schedule(steps=900, batch=64, rate=0.02, penalty=10),
+    example_half_life=120,
+)
+
+
+def recipe_for(config: Config) -> Recipe:
+    return DAYS if isinstance(config.horizon, int) else NEXT

@@ -1,0 +1,84 @@
+"""Signals from what the takers of a learner's courses have been taking lately, for a horizon in days.
+
+Each is a course-to-course count with a half-life. As in the trends, a day with many courses counts for less.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from moocrec_spark.core.arrays import cell_rows, strongest, with_values
+from moocrec_spark.core.top import popularity_order
+from moocrec_spark.dataset.counts import Cells, Count
+from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.models.blend.signals.trends import trend_shares, visit_shares, visits
+from moocrec_spark.models.contract import LEVEL, RELATIVE, Context, Signal
+from moocrec_spark.models.links import LINKS_PER_COURSE, NEARBY, SHARE_PRIOR, Links, row_shares
+from moocrec_spark.models.popularity import Popularity
+from moocrec_spark.models.scores import Cause
+
+CROWD_COURSES, CROWD_HALF_LIFE = 50, 3
+"""The "crowd" is the courses with the most visits, with this half-life in days."""
+
+
+def _cells(steps: bool, same_visit: bool | None, learners: Histories) -> Cells:
+    """Pairs of nearby courses: all of them, or only those that are, or are not, of the `same_visit`.
+
+    With `steps`, nearer pairs count more. Otherwise a course's pairs count less, the more of them it has.
+    """
+    earlier, later = learners.pairs(NEARBY)
+    if same_visit is not None:
+        kept = (learners.visit[earlier] == learners.visit[later]) == same_visit
+        earlier, later = earlier[kept], later[kept]
+    spread = later - earlier if steps else np.sqrt(np.minimum(learners.position[later], NEARBY))
+    weight = visit_shares(learners)[later] / spread
+    return Cells(learners.course[earlier], learners.course[later], weight, learners.time[later])
+
+
+FOLLOWS = Count("follows", partial(_cells, True, None))
+SAME_VISIT = Count("same visit", partial(_cells, True, True))
+TAKEN_WITH = Count("taken with", partial(_cells, False, None), symmetric=True)
+LATER_VISIT = Count("later visit", partial(_cells, False, False))
+
+
+def _prior(count: Count) -> float:
+    """A short half-life leaves little weight in a row, so its shares are shrunk less."""
+    return 0.5 if count.half_life <= 30 else 1.0
+
+
+def shares(count: Count, half_life: float, decay: float, views: tuple[str, ...] = (LEVEL, RELATIVE)) -> Signal:
+    """The course's share of the rows of the learner's courses, each weighted by `decay` for every step back."""
+    count = replace(count, half_life=half_life)
+
+    def bind(context: Context) -> Links:
+        counted = context.log.counted[count]
+        return Links(row_shares(counted.matrix, counted.totals, _prior(count)), decay, Cause.HISTORY)
+
+    return Signal(bind, floor=1e-3, horizon="days", counts=[count], views=views, family="history")
+
+
+def cosine(count: Count, sizes: Count) -> Signal:
+    """The pairs' count over the geometric mean of the two courses' `sizes`."""
+
+    def bind(context: Context) -> Links:
+        matrix, scale = context.log.counted[count].matrix, (context.log.counted[sizes].vector + SHARE_PRIOR) ** -0.5
+        cosines = with_values(matrix, matrix.data * scale[cell_rows(matrix)] * scale[matrix.indices])
+        return Links(strongest(cosines, LINKS_PER_COURSE), 0.9, Cause.HISTORY)
+
+    return Signal(bind, floor=1e-3, horizon="days", counts=[count, sizes], family="history")
+
+
+def crowd(count: Count, half_life: float) -> Signal:
+    """Where this week's leading courses lead. It smooths the trends, and is the same for every learner."""
+    count = replace(count, half_life=half_life)
+
+    def bind(context: Context) -> Popularity:
+        weights = trend_shares(context, CROWD_HALF_LIFE)
+        weights[popularity_order(weights)[CROWD_COURSES:]] = 0
+        counted = context.log.counted.rows(count, weights > 0)
+        return Popularity(weights @ row_shares(counted.matrix, counted.totals, _prior(count)), Cause.TRENDING)
+
+    return Signal(
+        bind, floor=1e-4, horizon="days", counts=[count, visits(CROWD_HALF_LIFE)], views=(LEVEL,), family="trends"
+    )
