@@ -30,6 +30,7 @@ def _name_the_parts(model: Stored) -> Stored:
                 "features": features,
                 "candidate_shares": {"sodnn": 0.6, "cluster-cf": 0.2, "next": 0.1, "alike": 0.1},
                 "filler": "popular",
+                "formula": {},
                 "newcomer_shares": {"sodnn": 0.75, "recent share": 0.25},
             },
             "ranker": ranker and ranker | {"prior": np.array([*prior.values()], np.float32)},

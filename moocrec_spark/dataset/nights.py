@@ -19,7 +19,7 @@ from moocrec_spark.dataset.rehearsal import Case, Truth, in_blocks
 from moocrec_spark.dataset.timeline import Timeline, count_log
 from moocrec_spark.io.tables import DAY, date_of
 
-LOOK_BACK = 150
+LOOK_BACK = 300
 """Training replays this many nights, or three horizons if that is longer."""
 ENOUGH_VISITS = 3000
 """A quiet log looks further back, until it has this many visits to fit on. A visit is one learner on one day."""
@@ -27,7 +27,7 @@ CHECKED_NIGHTS, ENOUGH_CHECKED = 30, 500
 """The check covers the latest nights: this many, or as many as hold enough visits."""
 UNREPLAYED_SHARE = 0.4
 """At least this share of the enrolments precede the first replayed night, for the network to start on."""
-MOST_CUTS = 180
+MOST_CUTS = 400
 STAGES = 3
 """How many times the network's weights are kept on its way through the replayed nights."""
 INDEXED_ENROLMENTS = 2_000_000
@@ -109,12 +109,11 @@ class RecentNights(Replay):
         checked = range(end - shown, checked_from - 1, -shown)
         checked_from, step = checked[-1], max(1, shown // 4)
         spans = {(night, shown) for night in checked}
-        # The ranker's cuts overlap, and have shorter labels, so that they reach close to the present.
-        labelled = min(shown, 30)
+        # The ranker's cuts overlap. Their labels stop where the check starts, and at the present.
         for stop, first in ((checked_from, start), (end, checked_from)):
-            spans |= {(night, labelled) for night in range(stop - labelled, first - 1, -step)}
+            spans |= {(night, min(shown, stop - night)) for night in range(stop - step, first - 1, -step)}
         visited = [span for span in sorted(spans) if np.diff(np.searchsorted(visits, [span[0], sum(span)]))[0]]
-        spans_kept = visited[-MOST_CUTS * (1 + (len(visits) < ENOUGH_VISITS * 2)) :]
+        spans_kept = visited[-MOST_CUTS:]
         if not spans_kept:
             return RecentNights(())
         start = spans_kept[0][0]

@@ -49,6 +49,8 @@ SIGNALS = {
     "trend 30": trends.trend(30),
     "trend 120": trends.trend(120),
     "all visits": trends.trend(math.inf),
+    "steady trend 1": trends.steady_trend(1),
+    "steady trend 30": trends.steady_trend(30),
     "their kind 3": trends.trend_among_their_kind(3),
     "their kind 14": trends.trend_among_their_kind(14),
     "their kind 90": trends.trend_among_their_kind(90),

@@ -1,12 +1,12 @@
 """Gathers each section's figures and renders the page. It starts no Spark job."""
 
-from moocrec_spark.core.arrays import padded
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from moocrec_spark.core.arrays import padded
 from moocrec_spark.dataset.log import Log
 from moocrec_spark.report import profiles, words
 from moocrec_spark.report.charts import plain_bars
@@ -64,7 +64,9 @@ def _lists(log: Log, contents: Contents, settings: Context, verdict: Verdict | N
     exposure = tally.exposure if tally else results.exposure(verdict.model) if results and verdict else None
     return {
         "tally": tally,
-        "concentration": None if exposure is None else Concentration(exposure, padded(log.counts.learners, len(exposure))),
+        "concentration": None
+        if exposure is None
+        else Concentration(exposure, padded(log.counts.learners, len(exposure))),
         "reasons": reason_shares(tally.reasons if tally else {}, settings["reasons"]["wording"]),
         "similar": similar_courses(contents.similar, log.catalogue),
     }

@@ -35,6 +35,7 @@ LEARNER_FEATURES: dict[str, Callable[[Histories, float, dict[str, np.ndarray]], 
     "sodnn of the first candidate": lambda learners, present, features: features["sodnn"][:, 0],
 }
 """Each takes the learners, the present and their signals' features, and gives one value for each learner."""
+FORMULA, FORMULA_FLOOR = "formula", 1e-4
 
 
 def signal_of(feature: str) -> str:
@@ -52,11 +53,20 @@ class Design:
     """The signal whose order fills the candidates of a signal that has too few. It is the same for every learner."""
     newcomer_shares: dict[str, float]
     """If the ranker is fitted only on learners with a history, the others get this mix of signals."""
+    formula: dict[str, float]
+    """The feature `FORMULA` is the logarithm of this weighted sum of signals."""
 
     def signals(self, *others: str) -> list[str]:
         """The names of all the signals that it reads, and of these others."""
-        names = (*map(signal_of, self.features), *self.candidate_shares, self.filler, *self.newcomer_shares, *others)
-        return [name for name in dict.fromkeys(names) if name not in LEARNER_FEATURES]
+        names = (
+            *map(signal_of, self.features),
+            *self.candidate_shares,
+            *self.formula,
+            self.filler,
+            *self.newcomer_shares,
+            *others,
+        )
+        return [name for name in dict.fromkeys(names) if name not in (*LEARNER_FEATURES, FORMULA)]
 
 
 class Candidates(NamedTuple):
@@ -117,18 +127,18 @@ class SignalScores(dict[str, Scores]):
             proposed.append(self[name].best(remaining, signals.order, count))
             remaining[np.arange(len(remaining))[:, None], proposed[-1]] = False  # a -1 means that none remains anyway
         courses, names = np.hstack(proposed), signals.design.features
-        values = {
-            name: self[name].at(courses) * (courses >= 0)
-            for name in dict.fromkeys(map(signal_of, names))
-            if name in signals.scorers
-        }
+        read = dict.fromkeys([*map(signal_of, names), *signals.design.formula]).keys() & signals.scorers
+        values = {name: self[name].at(courses) * (courses >= 0) for name in read}
+        values[FORMULA] = np.sum(
+            [np.float32(weight) * values[name] for name, weight in signals.design.formula.items()], axis=0
+        )
         features = np.empty((len(names), *courses.shape), np.float32)
         named = dict(zip(names, features, strict=True))
         for name, feature in named.items():
             if name in LEARNER_FEATURES:
                 feature[:] = LEARNER_FEATURES[name](self.learners, signals.present, named)[:, None]
             else:
-                feature[:] = _view(name, values[signal_of(name)], signals.floors[signal_of(name)])
+                feature[:] = _view(name, values[signal_of(name)], signals.floors.get(signal_of(name), FORMULA_FLOOR))
         return Candidates(courses, np.ascontiguousarray(features.transpose(1, 2, 0)))
 
 

@@ -23,8 +23,6 @@ from moocrec_spark.models.scores import Scores
 
 PARTS = ("sodnn", "cluster-cf", "trending", "popular")
 """The signals that are checked beside the blend. The best of them scores alone if the ranker does not beat it."""
-FEWEST_TO_FIT = 50
-"""With fewer lists that hold a course that was taken, the ranker is not fitted, and its prior scores alone."""
 FEWEST_TO_JUDGE = 30
 """With fewer lists in the check, the blend does not stand back, since chance would decide."""
 
@@ -90,7 +88,7 @@ def fit_and_check(found: Rows, features: list[str], holdout: Holdout, config: Co
 
     def fitted(rows: np.ndarray) -> Ranker:
         weights = worth * np.isin(np.arange(len(worth)), rows)
-        if np.count_nonzero(weights) < FEWEST_TO_FIT:
+        if np.count_nonzero(weights) < recipe.fewest_examples:
             return Ranker.untrained(prior)
         return fit_ranker(candidates, taken, weights, prior, recipe.schedule, config.blend.hidden, config.seed)
 
@@ -101,5 +99,5 @@ def fit_and_check(found: Rows, features: list[str], holdout: Holdout, config: Co
     ndcg = {"blend": ndcg_of(hits, wanted[rows])} | {name: found[name][rows] for name in PARTS}
     used = max(ndcg, key=lambda name: ndcg[name].sum()) if len(rows) >= FEWEST_TO_JUDGE else "blend"
     check = check_of(found, rows, ndcg, used, holdout)
-    warning = too_few if used == "blend" and np.count_nonzero(worth) < FEWEST_TO_FIT else None
+    warning = too_few if used == "blend" and np.count_nonzero(worth) < recipe.fewest_examples else None
     return fitted(np.arange(len(worth) * (used == "blend"))), replace(check, warning=warning)

@@ -10,6 +10,8 @@ from scipy.special import softmax
 from moocrec_spark.models.blend.features import Candidates
 
 MOST_EPOCHS = 50
+FEW_EXAMPLES, FEW_PENALTY = 500, 40
+"""With fewer examples, a ranker would do worse than its prior unless it is held closer to it."""
 
 
 class Schedule(NamedTuple):
@@ -89,12 +91,13 @@ def fit_ranker(
     ranker = Ranker(prior, seen.mean(axis=0), seen.std(axis=0).clip(min=0.05), *arrays)
     speeds, scales = [np.zeros_like(w) for w in arrays], [np.zeros_like(w) for w in arrays]
     steps = min(schedule.steps, MOST_EPOCHS * math.ceil(len(usable) / schedule.batch))
+    penalty = (schedule.penalty if len(usable) >= FEW_EXAMPLES else max(schedule.penalty, FEW_PENALTY)) / len(usable)
     batches = random.choice(len(weights), (steps, schedule.batch), p=weights / weights.sum())
     for step, drawn in enumerate(batches, start=1):
         targets = taken[drawn] / taken[drawn].sum(axis=1, keepdims=True, dtype=np.float32)
         gradients, rate = ranker.gradients(candidates.take(drawn), targets), schedule.rate * (1 - step / steps)
         for array, gradient, speed, scale in zip(arrays, gradients, speeds, scales, strict=True):
-            gradient += schedule.penalty / len(usable) * array
+            gradient += penalty * array
             speed += 0.1 * (gradient - speed)
             scale += 0.01 * (gradient**2 - scale)
             array -= rate * speed / (1 - 0.9**step) / (np.sqrt(scale / (1 - 0.99**step)) + 1e-8)

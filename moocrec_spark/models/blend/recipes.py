@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from moocrec_spark.config import Config
-from moocrec_spark.models.blend.features import Design
+from moocrec_spark.models.blend.features import FORMULA, Design
 from moocrec_spark.models.blend.ranker import Schedule
 from moocrec_spark.models.contract import Signal
 
@@ -15,50 +15,65 @@ from moocrec_spark.models.contract import Signal
 @dataclass(frozen=True)
 class Recipe:
     horizon: str
-    learner_features: tuple[str, ...]
+    other_features: tuple[str, ...]
+    """Those that belong to no one signal."""
     candidate_shares: dict[str, float]
     filler: str
     newcomer_shares: dict[str, float]
+    formula: dict[str, float]
     prior: dict[str, float]
     """Weights on some features. The ranker learns to correct them, or leaves them if it has too few examples."""
     schedule: Schedule
+    fewest_examples: int
+    """With fewer lists that hold a course that was taken, a ranker does no better than its prior alone."""
     example_half_life: float = float("inf")
     """In days."""
 
     def design(self, signals: Mapping[str, Signal]) -> Design:
         """With the features of every signal that suits the horizon."""
         suited = {name: signal for name, signal in signals.items() if signal.horizon in (self.horizon, "any")}
-        features = [*(name + view for name, signal in suited.items() for view in signal.views), *self.learner_features]
-        return Design(features, self.candidate_shares, self.filler, self.newcomer_shares)
+        features = [*(name + view for name, signal in suited.items() for view in signal.views), *self.other_features]
+        return Design(features, self.candidate_shares, self.filler, self.newcomer_shares, self.formula)
 
 
 NEXT = Recipe(
     "next",
-    learner_features=("history length", "sodnn of the first candidate"),
+    other_features=("history length", "sodnn of the first candidate"),
     candidate_shares={"sodnn": 0.6, "cluster-cf": 0.2, "next": 0.1, "alike": 0.1},
     filler="popular",
     newcomer_shares={"sodnn": 0.75, "recent share": 0.25},
+    formula={},
     prior={"sodnn": 1},
     schedule=Schedule(steps=700, batch=256, rate=0.01, penalty=20),
+    fewest_examples=50,
 )
 DAYS = Recipe(
     "days",
-    learner_features=("history length", "new learner", "days visited", "days away"),
+    other_features=("history length", "new learner", "days visited", "days away", FORMULA),
     candidate_shares={
-        "follows 120": 0.2,
-        "taken with 5": 0.16,
-        "taken with, cosine": 0.12,
-        "later visit 30": 0.1,
+        "follows 120": 0.28,
+        "taken with 5": 0.2,
+        "taken with, cosine": 0.16,
+        "later visit 30": 0.14,
         "sodnn": 0.12,
-        "alike": 0.1,
-        "trend 1": 0.14,
-        "trend 3": 0.2,
-        "crowd, same visit": 0.06,
+        "alike": 0.12,
+        "trend 1": 0.16,
+        "trend 3": 0.22,
+        "crowd, same visit": 0.1,
     },
-    filler="trend 7",
+    filler="trend 30",
     newcomer_shares={},
-    prior={"trend 3": 0.3, "trend 30": 0.2, "follows 120": 0.3, "taken with 5": 0.2, "alike": 0.3, "sodnn": 0.1},
-    schedule=Schedule(steps=900, batch=64, rate=0.02, penalty=10),
+    formula={
+        "steady trend 1": 1,
+        "steady trend 30": 0.5,
+        "follows 120": 1,
+        "taken with 5": 1,
+        "taken with, cosine": 0.5,
+        "alike": 0.1,
+    },
+    prior={FORMULA: 1},
+    schedule=Schedule(steps=700, batch=64, rate=0.02, penalty=10),
+    fewest_examples=200,
     example_half_life=120,
 )
 

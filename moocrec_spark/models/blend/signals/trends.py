@@ -3,6 +3,7 @@
 A learner's day counts once, shared among the courses taken on it, so that nobody can make a trend alone.
 """
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +19,8 @@ from moocrec_spark.models.contract import LEVEL, OF_THE_BEST, RELATIVE, Context,
 from moocrec_spark.models.links import row_shares
 from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Cause, Scores
+
+STEADYING_VISITS = 20
 
 
 def visit_shares(learners: Histories) -> np.ndarray:
@@ -70,6 +73,19 @@ def trend(half_life: float, views: tuple[str, ...] = (LEVEL,)) -> Signal:
         views=views,
         family="trends" if half_life < 100 else "popularity",
     )
+
+
+def steady_trend(half_life: float) -> Signal:
+    """Like `trend`, but each half-life leans on the next longer one, so that it holds on a quiet log too."""
+    chain = [visits(each) for each in (math.inf, 120, 30, 7, 3, 1) if each >= half_life]
+
+    def bind(context: Context) -> Popularity:
+        shares = trend_shares(context, math.inf)
+        for counted in (context.log.counted[count] for count in chain[1:]):
+            shares = (counted.vector + STEADYING_VISITS * shares) / (counted.totals[0] + STEADYING_VISITS)
+        return Popularity(shares, Cause.TRENDING)
+
+    return Signal(bind, floor=1e-4, horizon="none", counts=chain, family="trends")
 
 
 @dataclass(frozen=True)
