@@ -1,4 +1,8 @@
-"""An invented catalogue. Course number n is stage `n % STAGES` of learning path `n // STAGES`."""
+"""The generated courses table.
+
+Courses form learning paths: course number n is stage `n % STAGES` of path `n // STAGES`, and path p belongs to subject
+`p % len(SUBJECTS)`.
+"""
 
 import numpy as np
 import pandas as pd
@@ -25,19 +29,21 @@ STAGE_TEXTS = [
     ("{} Capstone Project", "advanced", "Plan and finish a project of your own in {}."),
 ]
 STAGES = len(STAGE_TEXTS)
-LAST_OPEN_STAGE = 2  # each later stage requires the one before it
+LAST_ENTRY_STAGE = 2
+"""Learners can join a path at any stage up to this. Each later stage requires the one before it."""
 
 
 def shuffled_ids(prefix: str, count: int, random: np.random.Generator) -> np.ndarray:
-    """Ids whose order says nothing about the data."""
+    """`count` ids such as C007, shuffled so that their order says nothing about the data."""
     width = len(str(count))
     return np.array([f"{prefix}{number:0{width}}" for number in (random.permutation(count) + 1).tolist()], object)
 
 
 def catalogue(count: int, random: np.random.Generator) -> pd.DataFrame:
+    """A table of `count` courses, in the order of their numbers. One in 40, always a last stage, is inactive."""
     path, stage = np.divmod(np.arange(count), STAGES)
     ids = shuffled_ids("C", count, random)
-    size = random.lognormal(0, 0.4, count) * (1 + stage / 2)  # one cause behind all the attributes
+    size = random.lognormal(0, 0.4, count) * (1 + stage / 2)  # makes the attributes correlate, for PCA
 
     def attribute(scale: float) -> np.ndarray:
         return scale * size * random.lognormal(0, 0.2, count)
@@ -50,7 +56,7 @@ def catalogue(count: int, random: np.random.Generator) -> pd.DataFrame:
             course_id=ids,
             language=random.choice(["en", "en|es", "en|fr"], path[-1] + 1, p=[0.6, 0.25, 0.15])[path],
             active=active,
-            prerequisites=np.where(stage > LAST_OPEN_STAGE, np.roll(ids, 1), np.array(None)),
+            prerequisites=np.where(stage > LAST_ENTRY_STAGE, np.roll(ids, 1), np.array(None)),
             hours=attribute(4).round(1),
             videos=np.ceil(attribute(12)).astype(int),
             quizzes=attribute(3).round().astype(int),
@@ -62,7 +68,7 @@ def catalogue(count: int, random: np.random.Generator) -> pd.DataFrame:
 
 
 def _texts(number: int) -> dict[str, str]:
-    """Paths go round the subjects, then their topics; a large catalogue goes on to industries and editions."""
+    """A course's text columns. Paths cycle through subjects, topics, industries and editions, so titles are unique."""
     path, stage = divmod(number, STAGES)
     rest, subject = divmod(path, len(SUBJECTS))
     topics = TOPICS[SUBJECTS[subject]]

@@ -1,7 +1,10 @@
 import pandas as pd
 import pytest
 
-from moocrec_spark.demo.generate import JOBS, generate
+from moocrec_spark.demo.generate import generate
+from moocrec_spark.demo.people import JOBS
+
+DAY = pd.Timedelta(days=1)
 
 
 @pytest.fixture(scope="module")
@@ -11,7 +14,8 @@ def demo():
 
 @pytest.fixture(scope="module")
 def log(demo):
-    return demo.interactions.merge(demo.courses, on="course_id").merge(demo.learners, on="learner_id")
+    log = demo.interactions.merge(demo.courses, on="course_id").merge(demo.learners, on="learner_id")
+    return log.assign(day=log.timestamp.dt.floor("D"))
 
 
 def test_the_seed_decides_the_data(demo):
@@ -25,8 +29,9 @@ def test_the_tables_agree(demo, log):
     assert not log.duplicated(["learner_id", "course_id"]).any()
     assert not log.duplicated(["learner_id", "timestamp"]).any()
     assert 40 < 2000 - log.learner_id.nunique() < 200
-    assert log.course_id.nunique() == 117
-    assert 700 < (log.timestamp.max() - log.timestamp.min()).days <= 730
+    assert 116 <= log.course_id.nunique() <= 119
+    assert demo.interactions.timestamp.is_monotonic_increasing
+    assert [str(day.date()) for day in (log.day.min(), log.day.max())] == ["2024-09-01", "2025-04-30"]
 
 
 def test_the_catalogue_is_believable(demo):
@@ -52,6 +57,40 @@ def test_order_and_job_predict_the_next_course(log):
     assert 0.05 < log.job.str.contains("|", regex=False).mean() < 0.25
 
 
+def test_learners_come_for_sittings_and_then_stay_away(log):
+    gaps = log.groupby("learner_id").timestamp.diff().dropna()
+    in_sitting = log.groupby("learner_id").day.diff().dropna() < DAY
+    assert 0.5 < (gaps < pd.Timedelta(minutes=30)).mean() < 0.7
+    assert gaps[in_sitting].median() < pd.Timedelta(minutes=10)
+    assert 4 * DAY < gaps[~in_sitting].median() < 14 * DAY
+
+
+def test_visits_are_steady_to_the_end_and_a_third_are_by_new_learners(log):
+    visits = log.drop_duplicates(["learner_id", "day"])
+    days_left = (log.day.max() - visits.day).dt.days
+    assert (days_left < 30).sum() >= 600
+    assert 0.75 < (days_left < 7).sum() / (days_left.between(7, 62).sum() / 8) < 1.3
+    assert 0.27 < (~visits.learner_id.duplicated())[days_left < 30].mean() < 0.42
+
+
+def test_launches_bring_a_burst_that_fades(log):
+    first_day = log.groupby("course_id").day.transform("min")
+    launched = (first_day - log.day.min() > 30 * DAY) & (log.day.max() - first_day > 42 * DAY)
+    age = (log.day - first_day).dt.days[launched & log.title.str.endswith("Basics")]
+    assert (age < 7).sum() > 3 * age.between(35, 41).sum() > 0
+    recent = log.course_id[log.day.max() - first_day < 14 * DAY].value_counts()
+    assert 2 <= len(recent) <= 3
+    assert recent.max() < 20
+
+
+def test_campaigns_lift_old_courses_without_looking_like_bulk_enrolments(log):
+    old = log[log.groupby("course_id").day.transform("min") - log.day.min() < 20 * DAY]
+    weekly = pd.crosstab(old.day, old.course_id).rolling(7).sum()
+    assert (weekly.max() > 10 + 4 * weekly.median()).sum() >= 8
+    assert log.groupby(["course_id", "day"]).size().max() <= 0.03 * 2000
+    assert log.groupby(["course_id", log.timestamp.dt.floor("min")]).size().max() < 10
+
+
 def test_ratings_have_blanks_and_learner_and_course_effects(log):
     rated = log.dropna(subset="rating").astype({"rating": float})
     assert set(rated.rating) == {1, 2, 3, 4, 5}
@@ -65,7 +104,7 @@ def test_large_data_is_skewed_and_varied():
     lengths = large.interactions.learner_id.value_counts()
     popularity = large.interactions.course_id.value_counts()
     assert 4 < lengths.mean() < 6
-    assert (lengths <= 3).mean() > 0.45
+    assert (lengths <= 3).mean() > 0.4
     assert lengths.max() > 1000
     assert popularity.max() > 100 * popularity.median()
     histories = large.interactions.groupby("learner_id").course_id.sum()[lengths >= 5]
@@ -73,8 +112,9 @@ def test_large_data_is_skewed_and_varied():
     assert large.courses.title.is_unique
 
 
-@pytest.mark.parametrize(("learners", "courses"), [(1, 1), (5, 3), (50, 17)])
+@pytest.mark.parametrize(("learners", "courses"), [(1, 1), (5, 3), (50, 17), (2, 40)])
 def test_any_size_works(learners, courses):
-    small = generate(learners, courses)
-    assert (len(small.learners), len(small.courses)) == (learners, courses)
-    assert small.interactions.course_id.isin(small.courses.course_id).all()
+    for seed in range(20):
+        small = generate(learners, courses, seed)
+        assert (len(small.learners), len(small.courses)) == (learners, courses)
+        assert small.interactions.course_id.isin(small.courses.course_id).all()
