@@ -4,6 +4,7 @@ A step takes and gives the `model` entry of model.json, with its arrays in place
 format used, since the code's own may change.
 """
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +23,9 @@ def _name_the_parts(model: Stored) -> Stored:
     features = [name + ending for name in signals for ending in ("", " / best")]
     features += ["history length", "sodnn of the first candidate"]
     learned, ranker = {"profiles": model.pop("profiles"), "sodnn": model.pop("network")}, model.pop("ranker")
+    model["id"] = hashlib.sha256(repr((model["config"], model["summary"])).encode()).hexdigest()[:12]
     model["config"]["horizon"] = "next"
+    model["config"]["rules"] |= {"distinct_titles": False, "heed_ratings": False}  # or its lists would change
     prior = dict.fromkeys(features, 0) | {"sodnn": 1, "recent share": model["config"]["blend"].pop("trend_power")}
     if model["config"]["model"] == "blend":
         learned["blend"] = {

@@ -25,12 +25,15 @@ def scoring_config(model: TrainedModel, *changes: Changes) -> Config:
     """The model's settings, rules and input mapping included, under today's changes. Only `as_of` is not inherited."""
     trained = model.config
     config = trained.changed({"input": {"as_of": None}}, *changes)
-    before, after = (settings.model_dump(include=FIXED_BY_TRAINING) for settings in (trained, config))  # type: ignore[arg-type]
+    require_publishable(config)
+    # The blend's ranker was fitted on the features that these settings gave.
+    fixed = FIXED_BY_TRAINING | ({"neighbours": True, "blend": True} if "blend" in fitted_parts(config.model) else {})
+    before, after = (settings.model_dump(include=fixed) for settings in (trained, config))  # type: ignore[arg-type]
     if changed := [name for name in before if before[name] != after[name]]:
         raise InputError(f"The settings of {', '.join(changed)} differ from the model's. Train again to change them.")
-    require_publishable(config)
-    if not set(fitted_parts(config.model)) - set(RIVALS) <= set(model.learned):
-        raise InputError(f"The model was trained as {trained.model}, so it cannot score as {config.model}.")
+    for name in (config.model, config.control.model):
+        if not set(fitted_parts(name)) - set(RIVALS) <= set(model.learned):
+            raise InputError(f"The model was trained as {trained.model}, so it cannot score as {name}.")
     return config
 
 
@@ -56,10 +59,9 @@ def require_suitable_log(model: TrainedModel, log: Log, config: Config) -> None:
     if config.gate.allow_stale_log:
         return
     ending = "Pass the whole, current log, or set gate.allow_stale_log=true."
-    if today.enrolments < SMALLEST_SHARE * then.enrolments:
-        raise InputError(
-            f"The log has {today.enrolments:,} enrolments, and the model was trained on {then.enrolments:,}. {ending}"
-        )
+    has, had = (each.enrolments + each.assigned for each in (today, then))
+    if has < SMALLEST_SHARE * had:
+        raise InputError(f"The log has {has:,} enrolments, and the model was trained on {had:,}. {ending}")
     if today.clock == "timestamp" and today.newest < then.newest - DAY:
         ends, ended = (f"{datetime.fromtimestamp(each.newest, UTC):%Y-%m-%d}" for each in (today, then))
         raise InputError(f"The log ends on {ends}, and the model's went on to {ended}. {ending}")

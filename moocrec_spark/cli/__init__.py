@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from moocrec_spark import __version__
-from moocrec_spark.cli.options import InputPaths, Options, Output, Overwrite, Source, Split
+from moocrec_spark.cli.options import InputPaths, Options, Output, Overwrite, Previous, Source, Split
 from moocrec_spark.cli.terminal import progress, show_evaluation
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError, QualityError
@@ -115,10 +115,17 @@ def train(paths: InputPaths, output: Output, options: Options, overwrite: Overwr
 
 
 @command
-def score(paths: InputPaths, source: Source, output: Output, options: Options, overwrite: Overwrite = False) -> None:
+def score(
+    paths: InputPaths,
+    source: Source,
+    output: Output,
+    options: Options,
+    previous: Previous = None,
+    overwrite: Overwrite = False,
+) -> None:
     """Write lists from today's whole log with an earlier model, whose settings carry over."""
     with writing("score", paths, options, output, overwrite) as job:
-        written = job.score(source, options.changes())
+        written = job.score(source, options.changes(), previous)
     print(f"Wrote lists for {written.tally.learners:,} learners and report.html to {output}")
 
 

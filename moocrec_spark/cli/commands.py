@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 import tomli_w
@@ -11,6 +12,7 @@ import tomli_w
 from moocrec_spark.artifact.folder import load_model, save_model
 from moocrec_spark.artifact.suitability import scoring_config
 from moocrec_spark.config import Changes, Config, merge
+from moocrec_spark.core.errors import InputError
 from moocrec_spark.demo.generate import generate
 from moocrec_spark.io.publish import publishing
 from moocrec_spark.io.storage import Folder
@@ -39,11 +41,19 @@ class Command:
             self._describe(folder, written := _write_tables(folder, Scored(**vars(self._train(folder)))))
         return written
 
-    def score(self, source: str, changes: list[Changes]) -> Written:
+    def score(self, source: str, changes: list[Changes], previous: str | None) -> Written:
         model = load_model(Folder(self.inputs.spark, source))
         config = scoring_config(model, *changes)
+        before = Folder(self.inputs.spark, previous) if previous else None
+        record = _finished_run(before) if before else {}
         with replace(self, config=config)._folder(source) as folder:
-            self._describe(folder, written := _write_tables(folder, score(self.inputs, model, config)))
+            written = _write_tables(folder, score(self.inputs, model, config))
+            if before:
+                today = folder.read_table("recommendations", config.format)
+                written = written.compared(
+                    today, before.read_table("recommendations", record["settings"]["format"]), record
+                )
+            self._describe(folder, written)
         return written
 
     def evaluate(self, truth: str | None) -> Evaluated:
@@ -108,6 +118,13 @@ def _write_tables(folder: Folder, scored: Scored) -> Written:
     titles = {course.id: course.title for course in scored.log.catalogue.courses if course.title}
     folder.write_bytes("titles.json", json.dumps(titles, ensure_ascii=False).encode())
     return scored.write(lambda name, table: folder.write_table(name, table, scored.config.format))
+
+
+def _finished_run(folder: Folder) -> dict[str, Any]:
+    """The run.json of an output that has lists."""
+    if not (folder / "_SUCCESS").exists() or "lists" not in (record := json.loads(folder.read_bytes("run.json"))):
+        raise InputError(f"--previous {folder} is not the output of a finished `moocrec run` or `moocrec score`.")
+    return record
 
 
 def _write_csv(folder: Folder, name: str, table: pd.DataFrame) -> None:

@@ -11,6 +11,7 @@ Interactions = Annotated[str, Option(metavar="PATH", help="The enrolment log: le
 Output = Annotated[str, Option(metavar="DIR", help="The folder to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output, once the new one is complete.")]
 Source = Annotated[str, Option("--from", metavar="DIR", help="The output of an earlier run.")]
+Previous = Annotated[str | None, Option(metavar="DIR", help="The last output: warn if the lists change unusually.")]
 Split = Annotated[
     str | None, Option(metavar="nights|time|last|random", help="Default: nights for a horizon in days, else last.")
 ]

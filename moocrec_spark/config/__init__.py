@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 from moocrec_spark.config.base import Section
 from moocrec_spark.config.inputs import Input
 from moocrec_spark.config.method import Blend, Neighbours, Network, Profiles, Sample
-from moocrec_spark.config.policy import Evaluate, Gate, Reasons, Rules, Tune
+from moocrec_spark.config.policy import Control, Evaluate, Gate, Reasons, Rules, Tune
 from moocrec_spark.core.errors import InputError
 
 Changes = Mapping[str, Any]
@@ -43,6 +43,7 @@ class Config(Section):
     blend: Blend = Blend()
     rules: Rules = Rules()
     reasons: Reasons = Reasons()
+    control: Control = Control()
     gate: Gate = Gate()
     evaluate: Evaluate = Evaluate()
     tune: Tune = Tune()

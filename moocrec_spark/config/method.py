@@ -8,12 +8,14 @@ from moocrec_spark.config.base import Section
 
 
 class Sample(Section):
-    """The bounded sample of learners that supplies neighbours and course-to-course counts."""
+    """The bounded sample of learners that supplies neighbours, and what training holds out."""
 
     learners: PositiveInt = 200_000
     """At most about this many learners, chosen by hash. It bounds the memory of the driver and of every task."""
     enrolments: PositiveInt = 3_000_000
     """At most about this many enrolments."""
+    find_bulk: bool = True
+    """Look in the sample for bulk enrolments, and treat them as assigned."""
     held_out: NonNegativeInt = 12_000
     """At most about this many learners have their last course held out, for the blend, the gate and validation loss."""
     replayed: PositiveInt = 20_000

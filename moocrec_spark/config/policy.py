@@ -3,18 +3,50 @@
 from string import Formatter
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
 
 from moocrec_spark.config.base import Section
+from moocrec_spark.config.inputs import Text
 
 
 class Rules(Section):
-    """Rules on request. Activity, prerequisites, exclusions and visibility apply whenever the input has them."""
+    """What a list may hold. Dates, prerequisites, exclusions and visibility apply whenever the input has them."""
 
     match_language: bool = False
     """Recommend only courses in one of the learner's languages, where both are known."""
     per_subject: NonNegativeInt = 0
     """At most this many courses of one subject in a list; 0 sets no limit."""
+    distinct_titles: bool = True
+    """Treat courses with the same title, subjects, level and language as one: taken once, and listed once."""
+    heed_ratings: bool = True
+    """Lower the score of a course that its takers rate low."""
+    new_days: NonNegativeFloat = 14
+    """A course that opened within this many days gets the last place in the lists that it suits; 0 turns that off."""
+    new_learners: PositiveInt = 30
+    """It does so until it has this many learners."""
+    rest_after: PositiveInt = 3
+    """With `input.shown`, a course rests while it has been shown on this many of the last `rest_days` days."""
+    rest_days: PositiveFloat = 30
+    """How long a showing counts towards a rest."""
+
+
+class Control(Section):
+    """The control arm, for `moocrec measure`."""
+
+    share: float = Field(default=0.0, ge=0, lt=1)
+    """The share of learners who get another model's lists; 0 turns the arm off."""
+    model: str = "trending"
+    """The model that makes their lists."""
+    salt: Text = ""
+    """Decides who is in the arm. Change it to start a new experiment."""
 
 
 class Wording(Section):
@@ -23,13 +55,13 @@ class Wording(Section):
     after: str = "Often taken after {course}"
     """Many learners took the course soon after this one."""
     peers: str = "Taken by learners who took {course}"
-    """The learner's neighbours raised it, and enough learners took both."""
+    """Notably many learners took both courses."""
     history: str = "Because you took {course}"
-    """This course of the learner's raised it most."""
+    """This course of the learner's raised it most, and notably many learners took both."""
     similar: str = "Similar to {course}"
-    """The two courses share traits or title words."""
+    """The two courses are about the same thing, by their subjects and titles."""
     new: str = "New in {subject}"
-    """A course that nobody has taken yet, like one of the learner's."""
+    """A newly opened course, or one that nobody has taken yet, like one of the learner's."""
     job: str = "Popular with learners in {job}"
     """The learner's job raised it, and it is taken more in that job than elsewhere."""
     newcomers: str = "Popular with new learners"
@@ -37,7 +69,11 @@ class Wording(Section):
     trending: str = "Trending now"
     """Its recent enrolments raised it, and it is among the most taken lately."""
     popular: str = "Popular on the platform"
-    """Its popularity raised it, or it fills up the list."""
+    """It is in the more taken half of the courses."""
+    launched: str = "New course"
+    """A newly opened course that has a place in the list, and no subject."""
+    promoted: str = "Featured"
+    """A promotion that gives no reason of its own."""
     other: str = "More to explore"
     """No reason rests on enough learners."""
 

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from moocrec_spark.core.arrays import Sparse, indicator
-from moocrec_spark.io.tables import Course
+from moocrec_spark.core.arrays import Sparse, indicator, unit_rows, with_values
+from moocrec_spark.io.tables import Course, Run
 
 # Thai, kana and Han are written without spaces, so pairs of characters stand in for words.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
@@ -104,6 +104,75 @@ class Catalogue:
             traits + words(course.title or "") for traits, course in zip(self.trait_terms, self.courses, strict=True)
         ]
 
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each id's place in the catalogue."""
+        return {course.id: number for number, course in enumerate(self.courses)}
+
+    @cached_property
+    def title_vectors(self) -> Sparse:
+        """(courses, words): unit rows of the title words that say what a course is about."""
+        return _rarity_vectors([_topic_words(course.title) for course in self.courses])
+
+    @cached_property
+    def topics(self) -> Sparse:
+        """(courses, terms): like `title_vectors`, with the subjects as further terms."""
+        subjects = [[f"subject: {name}" for name in course.traits.get("subject", [])] for course in self.courses]
+        return _rarity_vectors(
+            [[*names, *_topic_words(course.title)] for names, course in zip(subjects, self.courses, strict=True)]
+        )
+
+    @cached_property
+    def repeated_titles(self) -> Sparse:
+        """(courses, repeated titles): courses with one title, and the same subjects, level and language.
+
+        A title such as "Introduction" names no topic, and so may well belong to two real courses.
+        """
+        keys = [
+            [
+                repr(
+                    [
+                        " ".join(unicodedata.normalize("NFKC", course.title).casefold().split()),
+                        *map(course.traits.get, ("subject", "level", "language")),
+                    ]
+                )
+            ]
+            if course.title and _topic_words(course.title)
+            else []
+            for course in self.courses
+        ]
+        return indicator(keys, vocabulary(keys, min_count=2))
+
+    @cached_property
+    def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
+        """Every run's course, opening time, closing time and id, in the order of opening."""
+        runs = sorted(
+            (run.opens or -np.inf, run.id, run.closes or np.inf, number)
+            for number, course in enumerate(self.courses)
+            for run in course.runs or [Run(course.id)]
+        )
+        opens, ids, closes, courses = zip(*runs, strict=True)
+        return np.array(courses), np.array(opens), np.array(closes), list(ids)
+
+    @cached_property
+    def first_opened(self) -> np.ndarray:
+        """(courses,): when each one's first run opens; minus infinity if that is not known."""
+        courses, opens, *_ = self._runs
+        np.minimum.at(first := np.full(len(self), np.inf), courses, opens)
+        return first
+
+    def open_runs(self, present: float) -> np.ndarray:
+        """(courses,): the place of each one's latest run that can be joined at this time; -1 if it has none."""
+        courses, opens, closes, _ = self._runs
+        joinable = np.flatnonzero((opens <= present) & (present < closes))
+        np.maximum.at(latest := np.full(len(self), -1), courses[joinable], joinable)
+        return latest
+
+    def run_ids(self, present: float) -> pa.Array:
+        """(courses,): the id of the run to join at this time; null if there is none."""
+        places = self.open_runs(present)
+        return pa.array(self._runs[3], pa.string()).take(pa.array(places, mask=places < 0))
+
 
 def words(text: str) -> list[str]:
     """Split a title into case-folded words, or into character bigrams for scripts that use no spaces."""
@@ -120,3 +189,26 @@ def vocabulary(cells: Iterable[Iterable[str]], min_count: int = 1, limit: int | 
     return sorted((term for term, n in counts.items() if n >= min_count), key=lambda term: (-counts[term], term))[
         :limit
     ]
+
+
+GENERIC_WORDS = frozenset(
+    words(
+        "a an and for from in of on the to with your how what using use part level course class module lesson unit "
+        "introduction intro introductory basic basics fundamentals foundations essentials principles overview beginner "
+        "beginners intermediate advanced getting started understanding learn learning applied practical i ii iii iv "
+        "à au aux d de des du en et l la le les pour un une initiation bases cours avancé niveau partie "
+        "al con del el los las para y introducción básico curso avanzado fundamentos introdução "
+        "das der die für und zu zur einführung grundlagen kurs teil 导论 概论 基础 原理 入门 上 下 一 二 三"
+    )
+)
+"""Words that say nothing of what a course is about. Titles that share only these are not alike."""
+
+
+def _topic_words(title: str | None) -> list[str]:
+    return [word for word in words(title or "") if word not in GENERIC_WORDS and not word.isdigit()]
+
+
+def _rarity_vectors(cells: list[list[str]]) -> Sparse:
+    """(cells, terms): unit rows, in which the rarer terms count more."""
+    found = indicator(cells, vocabulary(cells))
+    return unit_rows(with_values(found, np.log1p(len(cells) / found.sum(axis=0))[found.indices]), 2)

@@ -1,64 +1,98 @@
 """Turn the log of events into one Spark row for each learner, with their history in order."""
 
+import json
 import math
+from collections.abc import Sequence
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType
 
-from moocrec_spark.io.tables import LEARNERS, Tables
+from moocrec_spark.config import Config
+from moocrec_spark.dataset.bulk import Bulk
+from moocrec_spark.io.tables import DAY, LEARNERS, Tables
 
 EVENTS_PER_PARTITION = 1_000_000
+_HISTORY = ("time", "tie", "course_id", "rating", "completed", "first_rating", "rated_at", "completed_at", "dropped_at")
 
 
 def enrolments(events: DataFrame, seed: int) -> DataFrame:
     """Merge repeated events into one row for each learner and course.
 
     The row has the first `time`, the latest `rating`, `completed` (false only if an event says so and none says
-    otherwise), and `tie`, a seeded hash that orders a learner's simultaneous enrolments. For replaying earlier nights,
-    it also has the `first_rating`, and the times from which the other two are known: `rated_at` and `completed_at`.
+    otherwise), and `tie`, a seeded hash that orders a learner's simultaneous enrolments. It is `assigned` if its first
+    event is. For replaying earlier nights, it has the `first_rating`, and the times from
+    which things are known: `rated_at`, `completed_at`, and `dropped_at`, which is infinite unless the latest event says
+    that the learner left.
     """
-    rated = F.when(F.col("rating").isNotNull(), F.struct("time", "rating"))
-    finished = F.coalesce("completed_at", "time") if "completed_at" in events.columns else F.col("time")
-    return (
-        events.groupBy("learner_id", "course_id")
-        .agg(
-            F.min("time").alias("time"),
-            F.max(rated)["rating"].alias("rating"),
-            F.coalesce(F.max("completed"), F.lit(True)).alias("completed"),
-            F.max(F.struct(-F.col("time"), "rating"))["rating"].alias("first_rating"),
-            F.coalesce(F.max(rated)["time"], F.min("time")).alias("rated_at"),
-            F.coalesce(F.min(F.when(F.col("completed"), finished)), F.min("time")).alias("completed_at"),
-        )
-        .withColumn("tie", F.xxhash64(F.lit(seed), "learner_id", "course_id"))
+
+    def optional(name: str, otherwise: Column) -> Column:
+        return F.coalesce(name, otherwise) if name in events.columns else otherwise
+
+    time, rated = F.col("time"), F.when(F.col("rating").isNotNull(), F.struct("time", "rating"))
+    assigned, dropped = (optional(name, F.lit(False)) for name in ("assigned", "dropped"))
+    left, stayed = F.max(F.when(dropped, time)), F.max(F.when(~dropped, time))
+    merged = events.groupBy("learner_id", "course_id").agg(
+        F.min(time).alias("time"),
+        F.max(rated)["rating"].alias("rating"),
+        F.coalesce(F.max("completed"), F.lit(True)).alias("completed"),
+        F.max(F.struct(-time, "rating"))["rating"].alias("first_rating"),
+        F.coalesce(F.max(rated)["time"], F.min(time)).alias("rated_at"),
+        F.coalesce(F.min(F.when(F.col("completed"), optional("completed_at", time))), F.min(time)).alias(
+            "completed_at"
+        ),
+        F.when(left >= F.coalesce(stayed, left), left).otherwise(math.inf).alias("dropped_at"),
+        F.coalesce(F.min(F.when(assigned, time)) == F.min(time), F.lit(False)).alias("assigned"),
     )
+    return merged.withColumn("tie", F.xxhash64(F.lit(seed), "learner_id", "course_id"))
 
 
-def build_histories(tables: Tables, seed: int) -> DataFrame:
+def mark_assigned(events: DataFrame, bulk: Sequence[Bulk]) -> DataFrame:
+    """The events, with those that fall in a bulk enrolment marked as `assigned`."""
+    if not bulk:
+        return events
+    spans: dict[str, list[list[float]]] = {}
+    for each in bulk:
+        spans.setdefault(each.course_id, []).append([each.start, each.end])
+    of_course = F.try_element_at(
+        F.from_json(F.lit(json.dumps(spans)), "map<string, array<array<double>>>"), "course_id"
+    )
+    within = F.coalesce(F.exists(of_course, lambda span: F.col("time").between(span[0], span[1])), F.lit(False))
+    return events.withColumn("assigned", within | F.col("assigned") if "assigned" in events.columns else within)
+
+
+def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = ()) -> DataFrame:
     """One row for each learner in the events or the learners table, with the learners table's columns.
 
-    `history` is an array of the rows of `enrolments`, oldest first, and `key` is as in `keyed`. The
-    partitions and their order depend only on the data and the number of cores, which makes runs repeatable.
+    `history` holds the enrolments that the learner chose, oldest first. `barred` holds the other courses that they may
+    not be offered for a time: assigned ones, and those that are resting. `key` is as in `keyed`. The partitions and
+    their order depend only on the data and the number of cores, which makes runs repeatable.
     """
-    spark = tables.events.sparkSession
-    cores = spark.sparkContext.defaultParallelism
+    cores = tables.events.sparkSession.sparkContext.defaultParallelism
     partitions = cores * max(1, math.ceil(tables.event_count / EVENTS_PER_PARTITION / cores))
-    in_order = F.sort_array(
-        F.collect_list(
-            F.struct("time", "tie", "course_id", "rating", "completed", "first_rating", "rated_at", "completed_at")
-        )
-    )
+    chosen, met = ~F.col("assigned"), F.col("completed") & (F.col("dropped_at") == math.inf)
+    assigned = _barred(F.col("time"), F.lit(math.inf), F.when(met, F.col("completed_at")).otherwise(math.inf))
     histories = (
-        enrolments(tables.events.repartition(partitions, "learner_id"), seed)
+        enrolments(mark_assigned(tables.events, bulk).repartition(partitions, "learner_id"), config.seed)
         .groupBy("learner_id")
-        .agg(in_order.alias("history"))
+        .agg(
+            F.sort_array(F.collect_list(F.when(chosen, F.struct(*_HISTORY)))).alias("history"),
+            F.collect_list(F.when(~chosen, assigned)).alias("barred"),
+        )
     )
     if tables.learners is None:
         blanks = dict(column.split(" ") for column in LEARNERS.split(", ")[1:])
         everyone = histories.withColumns({name: F.lit(None).cast(kind) for name, kind in blanks.items()})
     else:
         everyone = histories.join(tables.learners.repartition(partitions, "learner_id"), "learner_id", "full")
-    return keyed(everyone, seed)
+    if tables.shown is not None:
+        everyone = everyone.repartition(partitions, "learner_id")
+        everyone = everyone.join(
+            _resting(tables.shown.repartition(partitions, "learner_id"), config), "learner_id", "left"
+        )
+        both = F.concat(*(F.coalesce(name, F.array()) for name in ("barred", "resting")))
+        everyone = everyone.withColumn("barred", both).drop("resting")
+    return keyed(everyone, config.seed)
 
 
 def keyed(learners: DataFrame, seed: int) -> DataFrame:
@@ -67,3 +101,25 @@ def keyed(learners: DataFrame, seed: int) -> DataFrame:
     arrays = [field for field in learners.schema if isinstance(field.dataType, ArrayType)]
     columns = {field.name: F.coalesce(field.name, F.array()) for field in arrays}
     return learners.withColumns(columns | {"key": F.xxhash64(F.lit(seed), "learner_id")}).sortWithinPartitions("key")
+
+
+def imagined(people: DataFrame, like: DataFrame) -> DataFrame:
+    """Rows of histories, with the columns of `like`, for learners who are not in the log. `people` has some of them."""
+    blanks = {field.name: F.lit(None).cast(field.dataType) for field in like.schema if field.name not in people.columns}
+    return keyed(people.withColumns(blanks), seed=0)
+
+
+def _barred(start: Column, end: Column, met_at: Column) -> Column:
+    """The course is barred after `start` and before `end`, and meets prerequisites after `met_at`."""
+    return F.struct("course_id", start.alias("start"), end.alias("end"), met_at.alias("met_at"))
+
+
+def _resting(shown: DataFrame, config: Config) -> DataFrame:
+    """A course rests while it has been shown on `rules.rest_after` of the last `rules.rest_days` days."""
+    days = shown.groupBy("learner_id", "course_id", F.floor(F.col("time") / DAY)).agg(F.min("time").alias("time"))
+    in_order = Window.partitionBy("learner_id", "course_id").orderBy("time")
+    end = F.lag("time", config.rules.rest_after - 1).over(in_order) + config.rules.rest_days * DAY
+    rests = days.withColumn("end", end).where(F.col("end") > F.col("time"))
+    return rests.groupBy("learner_id").agg(
+        F.collect_list(_barred(F.col("time"), F.col("end"), F.lit(math.inf))).alias("resting")
+    )

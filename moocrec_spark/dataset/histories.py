@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from moocrec_spark.core.arrays import Sparse, lookup, offsets, ranges
 from moocrec_spark.io.tables import DAY
 
-_PER_EVENT = ("course", "time", "rating", "completed", "first_rating", "rated_at", "completed_at")
+_PER_EVENT = ("course", "time", "rating", "completed", "first_rating", "rated_at", "completed_at", "dropped_at")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Histories:
     """(events,): the time of the event that gave `rating`."""
     completed_at: np.ndarray
     """(events,): the time from which `completed` is known."""
+    dropped_at: np.ndarray
+    """(events,): when the learner is known to have left the course; infinite if they have not."""
 
     @staticmethod
     def from_arrow(batch: pa.RecordBatch, course_ids: pa.Array) -> "Histories":
@@ -61,6 +63,7 @@ class Histories:
             first_rating=events.field("first_rating").to_numpy(zero_copy_only=False).astype(np.float32),
             rated_at=events.field("rated_at").to_numpy(zero_copy_only=False),
             completed_at=events.field("completed_at").to_numpy(zero_copy_only=False),
+            dropped_at=events.field("dropped_at").to_numpy(zero_copy_only=False),
         )
 
     @staticmethod
@@ -146,7 +149,22 @@ class Histories:
         """The same learners as they were before a Unix time: without later courses, ratings and completions."""
         seen = self.first(np.bincount(self.row, self.time < time, len(self)).astype(np.int64))
         rating = np.where(seen.rated_at < time, seen.rating, seen.first_rating)
-        return replace(seen, rating=rating, completed=seen.completed & (seen.completed_at < time))
+        dropped_at = np.where(seen.dropped_at < time, seen.dropped_at, np.inf)
+        return replace(
+            seen, rating=rating, completed=seen.completed & (seen.completed_at < time), dropped_at=dropped_at
+        )
+
+    @property
+    def dropped(self) -> np.ndarray:
+        """(events,): whether the learner left the course."""
+        return self.dropped_at < np.inf
+
+    def kept(self) -> "Histories":
+        """The same learners without the courses that they dropped."""
+        if not (dropped := self.dropped).any():
+            return self
+        lengths = np.bincount(self.row[~dropped], minlength=len(self))
+        return replace(self, starts=offsets(lengths), **{name: getattr(self, name)[~dropped] for name in _PER_EVENT})
 
     def with_history(self) -> "Histories":
         """The learners who have taken something."""

@@ -15,12 +15,13 @@ from pyspark.sql import functions as F
 from moocrec_spark.config import Config
 from moocrec_spark.config.policy import Rules
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.dataset.bulk import Bulk, bulk_warning, find_bulk
 from moocrec_spark.dataset.catalogue import Catalogue
 from moocrec_spark.dataset.counts import CountsAsOf
 from moocrec_spark.dataset.enrolments import build_histories
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.parcels import gather
-from moocrec_spark.io.tables import DAY, Clock, Course, Tables
+from moocrec_spark.io.tables import DAY, Clock, Course, Promotion, Tables
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Summary:
     ratings: Ratings | None
     learners_table_removes: bool = False
     courses_table_folds: bool = False
+    assigned: int = 0
+    """The enrolments that someone else made. `enrolments` does not count them."""
     whole_days: bool = False
     """Whether the log has dates without times of day."""
 
@@ -100,13 +103,21 @@ class Log:
     """Whether the catalogue comes from a courses table, rather than from the log."""
     counted: CountsAsOf = field(default_factory=CountsAsOf)
     """The counts that recommenders asked for, as of the present."""
+    promotions: Sequence[Promotion] = ()
+    bulk: Sequence[Bulk] = ()
+    """The bulk enrolments that were found, and left out of the histories."""
     earlier: bool = False
     """Whether this is the log as it stood at an earlier time."""
 
     @property
     def available(self) -> np.ndarray:
         """(courses,): which may be recommended at the present. Without a table, a course exists once it is taken."""
-        return self.catalogue.active & ((self.counts.learners > 0) | self.listed | (not self.earlier))
+        exists = (self.counts.learners > 0) | self.listed | (not self.earlier)
+        return self.catalogue.active & exists & (self.catalogue.open_runs(self.summary.present) >= 0)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [bulk_warning(self.bulk, self.catalogue)] if self.bulk else []
 
     def seeing(self, sample: Histories, counts: Counts | None = None) -> "Log":
         """The driver's view of this log with some events hidden. By default, the counts are the sample's, scaled up."""
@@ -143,17 +154,33 @@ def in_share(share: float) -> Column:
 
 
 def prepare(tables: Tables, config: Config, known: Sequence[Course] = ()) -> Log:
-    """Order the histories, count the courses and draw the sample: two Spark jobs."""
+    """Order the histories, count the courses and draw the sample: two Spark jobs, or four if there is bulk.
+
+    `known` is a model's catalogue, whose courses keep their numbers.
+    """
+    log = _prepared(tables, config, known, [])
+    if tables.clock == "timestamp" and config.sample.find_bulk:
+        bulk = find_bulk(log.sample, log.sampled_share, log.catalogue, log.summary.whole_days, tables.undated)
+        if bulk:
+            log.release()
+            log = _prepared(tables, config, known, bulk)
+    with log.released_on_error():
+        _require_data_for_rules(log, config.rules)
+    return log
+
+
+def _prepared(tables: Tables, config: Config, known: Sequence[Course], bulk: list[Bulk]) -> Log:
     # Spark finds a cache by its plan, so without a unique plan an earlier read of a changed file would be served.
-    histories = build_histories(tables, config.seed).where(F.lit(uuid.uuid4().hex).isNotNull()).persist()
+    histories = build_histories(tables, config, bulk).where(F.lit(uuid.uuid4().hex).isNotNull()).persist()
     totals = course_totals(histories)
     logged = totals[totals.index.notna()]
     if logged.empty:
-        raise InputError("There are no interactions to learn from.")
+        histories.unpersist()
+        raise InputError("There are no interactions to learn from, or only assigned ones.")
     catalogue = Catalogue.build(tables.courses, logged.index, config.seed, known)
     per_course = logged.reindex(catalogue.ids.to_pylist()).astype(float).fillna({"oldest": np.inf}).fillna(0)
     counts = Counts(*(per_course[name].to_numpy() for name in ("learners", "ratings", "rating_sum", "oldest")))
-    rated, newest = counts.ratings.sum(), float(logged.newest.max())
+    rated, newest = counts.ratings.sum(), float(np.nanmax(totals[["newest", "newest_assigned"]].to_numpy(float)))
     summary = Summary(
         learners=int(totals.starters.sum()),
         new_learners=int(totals.starters.sum() - logged.starters.sum()),
@@ -166,26 +193,28 @@ def prepare(tables: Tables, config: Config, known: Sequence[Course] = ()) -> Log
         else None,
         learners_table_removes=tables.learners_table_removes,
         courses_table_folds=tables.courses_table_folds,
+        assigned=int(totals.assigned.sum()),
         whole_days=tables.clock == "timestamp" and not logged.off_the_quarter.any(),
     )
     with_history = summary.learners - summary.new_learners
     share = min(1, config.sample.learners / with_history, config.sample.enrolments / summary.enrolments)
-    drawn = histories.where(in_share(share) & (F.size("history") > 0)).drop("learner_id", "excluded")
+    drawn = histories.where(in_share(share) & (F.size("history") > 0)).drop("learner_id", "excluded", "barred")
     parts = gather(drawn, catalogue.ids, iter)
     if not parts:
         raise InputError("The sample of learners is empty. Raise sample.learners and sample.enrolments.")
-    log = Log(
+    listed, sample = tables.courses is not None, Histories.concat(parts)
+    return Log(
         histories,
         catalogue,
         summary,
         counts,
-        Histories.concat(parts),
+        sample,
         share,
         tables.visibility,
-        tables.courses is not None,
+        listed,
+        promotions=tables.promotions,
+        bulk=bulk,
     )
-    _require_data_for_rules(log, config.rules)
-    return log
 
 
 def _require_data_for_rules(log: Log, rules: Rules) -> None:
@@ -198,10 +227,14 @@ def _require_data_for_rules(log: Log, rules: Rules) -> None:
 
 def course_totals(histories: DataFrame) -> pd.DataFrame:
     """A row for each course, and one with a null id for the learners who have no history."""
-    events = histories.select(F.posexplode_outer("history")).select("pos", "col.*")
+    assigned = F.filter("barred", lambda each: each["end"] == math.inf)["start"].alias("assigned")
+    events = histories.select(assigned, F.posexplode_outer("history")).select("assigned", "pos", "col.*")
+    first = F.coalesce("pos", F.lit(0)) == 0
     totals = events.groupBy("course_id").agg(
         F.count("pos").alias("learners"),
-        F.count_if(F.coalesce("pos", F.lit(0)) == 0).alias("starters"),
+        F.count_if(first).alias("starters"),
+        F.sum(F.when(first, F.size("assigned"))).alias("assigned"),
+        F.max(F.when(first, F.array_max("assigned"))).alias("newest_assigned"),
         F.min("time").alias("oldest"),
         F.max("time").alias("newest"),
         F.count_if(F.col("time") % 900 != 0).alias("off_the_quarter"),  # every time zone's midnight is on a quarter

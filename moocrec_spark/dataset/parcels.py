@@ -1,5 +1,6 @@
 """Runs kernels on Spark: plain functions of learners, whose results are table rows or Python objects."""
 
+import json
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import Broadcast, cloudpickle
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from moocrec_spark.dataset.histories import Histories
 
@@ -26,7 +28,7 @@ def map_histories(
     schema: str,
 ) -> DataFrame:
     """Run `kernel` once on each partition of `histories`, and return its batches as a DataFrame with this `schema`."""
-    return _mapped(histories, lambda batches: kernel(_learners(batches, course_ids)), schema)[0]
+    return mapped(histories, lambda batches: kernel(_learners(batches, course_ids)), schema)[0]
 
 
 def gather(
@@ -57,7 +59,7 @@ class Parcels:
         barrier: bool = False,
     ) -> "Parcels":
         """What `kernel` yields for each partition of `histories`."""
-        frame, shared = _mapped(histories, lambda rows: _packed(kernel(_learners(rows, course_ids))), _SCHEMA, barrier)
+        frame, shared = mapped(histories, lambda rows: _packed(kernel(_learners(rows, course_ids))), _SCHEMA, barrier)
         return Parcels(frame, (shared,))
 
     def regroup(self, kernel: Callable[[Groups], Addressed]) -> "Parcels":
@@ -68,7 +70,7 @@ class Parcels:
             return _packed(kernel((address, map(itemgetter(1), group)) for address, group in groups))
 
         tasks = self.frame.sparkSession.sparkContext.defaultParallelism
-        frame, shared = _mapped(self.frame.repartition(tasks, "address").sortWithinPartitions("address"), run, _SCHEMA)
+        frame, shared = mapped(self.frame.repartition(tasks, "address").sortWithinPartitions("address"), run, _SCHEMA)
         return Parcels(frame, (*self.broadcasts, shared))
 
     def persisted(self) -> "Parcels":
@@ -77,9 +79,7 @@ class Parcels:
 
     def to_rows(self, convert: Callable[[Any], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
         """A lazy table of the batches that `convert` makes of each parcel."""
-        return _mapped(self.frame, lambda rows: (out for _, each in _unpacked(rows) for out in convert(each)), schema)[
-            0
-        ]
+        return mapped(self.frame, lambda rows: (out for _, each in _unpacked(rows) for out in convert(each)), schema)[0]
 
     def collect(self) -> list[Any]:
         """Bring the objects to the driver. The parcels cannot be used again."""
@@ -90,15 +90,22 @@ class Parcels:
                 shared.destroy()
 
 
-def _mapped(
+def mapped(
     frame: DataFrame,
     function: Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]],
     schema: str,
     barrier: bool = False,
 ) -> tuple[DataFrame, Broadcast]:
-    """`mapInArrow`, with the function and all that it refers to broadcast once rather than sent with every task."""
+    """`mapInArrow`, with the function and all that it refers to broadcast once rather than sent with each task."""
     shared = frame.sparkSession.sparkContext.broadcast(cloudpickle.dumps(function))
     return frame.mapInArrow(lambda batches: iter(pickle.loads(shared.value)(batches)), schema, barrier=barrier), shared
+
+
+def literal_rows(spark: SparkSession, rows: list[dict[str, Any]], schema: str) -> DataFrame:
+    """A small table. As one JSON value, it reaches the JVM in one call and without starting a Python worker."""
+    return spark.range(1, numPartitions=1).select(
+        F.inline(F.from_json(F.lit(json.dumps(rows)), f"array<struct<{schema}>>"))
+    )
 
 
 def _learners(batches: Iterable[pa.RecordBatch], course_ids: pa.Array) -> Iterator[Histories]:

@@ -8,7 +8,8 @@ from pyspark.sql import functions as F
 
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
-from moocrec_spark.dataset.enrolments import enrolments
+from moocrec_spark.dataset.enrolments import enrolments, mark_assigned
+from moocrec_spark.dataset.log import prepare
 from moocrec_spark.dataset.nights import Replay, describe_nights
 from moocrec_spark.io.tables import DAY, Tables, date_of
 
@@ -30,6 +31,8 @@ class Split:
 def split(tables: Tables, config: Config, seed: int) -> Split:
     """The split that `config.evaluate` asks for. The horizon must be settled."""
     settings, days = config.evaluate, config.horizon if isinstance(config.horizon, int) else None
+    if settings.split != "nights" and not (settings.split == "auto" and days):
+        tables = _with_bulk_assigned(tables, config)
     if settings.min_courses:
         counts = tables.events.groupBy("learner_id").agg(F.countDistinct("course_id").alias("courses"))
         kept = counts.where(F.col("courses") >= settings.min_courses)
@@ -41,6 +44,19 @@ def split(tables: Tables, config: Config, seed: int) -> Split:
     if settings.split == "nights" or (settings.split == "auto" and days):
         return by_nights(tables, config)
     return by_last_course(tables, seed)
+
+
+def _chosen(events: DataFrame, seed: int) -> DataFrame:
+    """Nobody can be expected to predict an assigned course."""
+    return enrolments(events, seed).where(~F.col("assigned"))
+
+
+def _with_bulk_assigned(tables: Tables, config: Config) -> Tables:
+    """Mark bulk enrolments before a split can scatter them. A replay finds them itself, in the whole log."""
+    if tables.clock != "timestamp" or not config.sample.find_bulk:
+        return tables
+    (log := prepare(tables, config)).release()
+    return replace(tables, events=mark_assigned(tables.events, log.bulk), warnings=tables.warnings + log.warnings)
 
 
 def by_time(tables: Tables, days: float) -> Split:
@@ -78,7 +94,7 @@ def _at(tables: Tables, cut: float, oldest: float, description: str) -> Split:
             "from (`tune` holds out twice). Lower evaluate.days, or use --split last."
         )
     earlier = F.col("time") < cut
-    truth = enrolments(tables.events, 0).where(~earlier).select(*PAIR, "rating")
+    truth = _chosen(tables.events, 0).where(~earlier).select(*PAIR, "rating")
     events = tables.events.where(earlier)
     if "completed_at" in events.columns:
         events = events.withColumn(
@@ -90,7 +106,7 @@ def _at(tables: Tables, cut: float, oldest: float, description: str) -> Split:
 def by_last_course(tables: Tables, seed: int) -> Split:
     """The truth is the last course of each learner who has more than one."""
     truth = (
-        enrolments(tables.events, seed)
+        _chosen(tables.events, seed)
         .groupBy("learner_id")
         .agg(F.max(F.struct("time", "tie", "course_id", "rating")).alias("last"), F.count("*").alias("courses"))
         .where(F.col("courses") > 1)
@@ -102,7 +118,7 @@ def by_last_course(tables: Tables, seed: int) -> Split:
 def at_random(tables: Tables, share: float, seed: int) -> Split:
     """The papers' split. All the repeats of a learner and course fall on one side."""
     held = F.pmod(F.xxhash64(*PAIR, F.lit(f"split {seed}")), F.lit(1_000_000)) < share * 1_000_000
-    truth = enrolments(tables.events.where(held), seed).select(*PAIR, "rating")
+    truth = _chosen(tables.events.where(held), seed).select(*PAIR, "rating")
     return Split(replace(tables, events=tables.events.where(~held)), truth, f"a random {share:.0%} of enrolments")
 
 
@@ -111,7 +127,7 @@ def given(tables: Tables, truth: Tables, config: Config) -> Split:
 
     Under `--split nights`, the truth is the log's sequel, and is replayed from its first day.
     """
-    pairs, min_overlap = enrolments(truth.events, 0).select(*PAIR, "rating"), config.input.min_overlap
+    pairs, min_overlap = _chosen(truth.events, 0).select(*PAIR, "rating"), config.input.min_overlap
     # Against a courses or learners table, the reader has already compared the ids.
     for column, table in (("course_id", tables.courses), ("learner_id", tables.learners)):
         if table is None:

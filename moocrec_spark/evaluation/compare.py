@@ -75,7 +75,7 @@ class Comparison:
         self.fitter = Fitter(log, config, stages, scratch)
         self.learned = {"profiles": self.fitter.part("profiles", config).learned}
         """The first fit of each part, for the report."""
-        self.warnings: list[str] = []
+        self.warnings = list(self._tested.warnings)
         self._dated: dict[Count, Dated] = {}
         weights = shares(log.sample, Memory(log.summary, config.profiles.forgetting))[: 5 * config.profiles.learners]
         self._course_vectors = history_factors(weights, DIVERSITY_FACTORS, config.seed).astype(np.float32)
@@ -109,11 +109,8 @@ class Comparison:
             if model.check.warning and model.check.warning not in self.warnings:
                 self.warnings.append(model.check.warning)
         takers, size = log.summary.learners - log.summary.new_learners, len(tested.catalogue)
-        longest = {"top": max(config.top, *config.evaluate.lengths)}
         measurer = Measurer(
-            contenders={
-                name: (model.config.model_copy(update=longest), model.learned) for name, model in models.items()
-            },
+            contenders={name: (model.config, model.learned) for name, model in models.items()},
             eligibility=Eligibility.build(tested, config.rules),
             clusters=self.learned["profiles"].clusters(tested.catalogue),
             surprise=-np.log2((padded(log.counts.learners, size) + 1) / (takers + 1)),

@@ -21,7 +21,7 @@ from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import shares
 from moocrec_spark.models.registry import RECOMMENDERS
 from moocrec_spark.models.scores import Scorer
-from moocrec_spark.recommend.selection import select
+from moocrec_spark.recommend.chooser import Chooser
 
 ALL, NEW, RETURNING = "all", "new learners", "returning learners"
 HISTORY_LENGTHS = {
@@ -106,7 +106,7 @@ class Measurer:
         """Yields `Tried`, addressed by learner, and last a `Sums` of the seconds and exposure."""
         sums = Sums()
 
-        def bind(context: Context) -> dict[str, Scorer]:
+        def bind(context: Context) -> tuple[Chooser, dict[str, Scorer]]:
             scorers = {}
             for name, (config, learned) in self.contenders.items():
                 start = time.perf_counter()
@@ -114,10 +114,10 @@ class Measurer:
                     Context(context.log, config, learned, kept=context.kept)
                 )
                 sums.add(("seconds", name), time.perf_counter() - start)
-            return scorers
+            return Chooser.build(context.log, self.config, self.eligibility), scorers
 
-        for case, scorers in bound_cases(cases, self.config, [{}], bind):
-            tried, address = self._try(case, scorers, sums), case.learners.key % self.tasks
+        for case, (chooser, scorers) in bound_cases(cases, self.config, [{}], bind):
+            tried, address = self._try(case, chooser, scorers, sums), case.learners.key % self.tasks
             for number in np.unique(address).tolist():
                 yield number, _map_arrays(lambda array, rows=address == number: array[rows], tried)
         yield 0, sums
@@ -157,9 +157,8 @@ class Measurer:
             "diversity": ratio(pairs - cosines, pairs),
         }
 
-    def _try(self, case: Case, scorers: dict[str, Scorer], sums: Sums) -> Tried:
-        learners, truth, eligibility = case.learners, case.truth, self.eligibility.on(case.log)
-        allowed, memory = eligibility.allowed(learners), Memory(case.log.summary, self.config.profiles.forgetting)
+    def _try(self, case: Case, chooser: Chooser, scorers: dict[str, Scorer], sums: Sums) -> Tried:
+        learners, truth, memory = case.learners, case.truth, Memory(case.log.summary, self.config.profiles.forgetting)
         about = {"learner_id": learners.column("learner_id").to_numpy(zero_copy_only=False), "key": learners.key}
         about |= {
             "length": learners.lengths,
@@ -169,8 +168,8 @@ class Measurer:
         tried = Tried(about, {}, {})
         for name, scorer in scorers.items():
             start = time.perf_counter()
-            scores = scorer.score(learners, allowed)
-            picks = select(scores.values, allowed, eligibility, max(self.lengths))
+            chosen = chooser.choose(scorer, learners, max(self.lengths))
+            picks, scores = chosen.picks, chosen.rounds[0][1]
             sums.add(("seconds", name), time.perf_counter() - start)
             measures, hits = rating_measures(truth, scores.ratings(truth.courses.clip(min=0))), truth.hits(picks)
             for k in self.lengths:

@@ -193,6 +193,12 @@ class Folder:
             for start in range(0, len(data), CHUNK_BYTES):
                 stream.write(data[start : start + CHUNK_BYTES])
 
+    def read_table(self, name: str, format: TableFormat) -> DataFrame:
+        """A table that `write_table` wrote. Every cell of a CSV file is text."""
+        if format == "parquet":
+            return self._spark.read.parquet((self / name).uri)
+        return self._spark.read.csv((self / f"{name}.csv").uri, header=True, multiLine=True, escape='"')
+
     def write_table(self, name: str, frame: DataFrame, format: TableFormat) -> None:
         """Write the Parquet folder `name`, or the single file `name.csv`."""
         if format == "parquet":

@@ -10,7 +10,8 @@ DAY = 86_400
 Clock = Literal["timestamp", "position", "none"]
 
 # `time` is Unix seconds, the position, or 0 when the log has neither. A learner and course may repeat.
-# A log that gives the times of completion also has `completed_at`.
+# A log that gives the times of completion also has `completed_at`, and one that says so has the booleans `assigned`
+# and `dropped`.
 EVENTS = "learner_id string, course_id string, time double, rating double, completed boolean"
 
 # `categories` and `numbers` follow the order of the settings that name them; a blank is null.
@@ -24,6 +25,30 @@ REJECTED = "table string, file string, reason string, value string, row string"
 
 
 @dataclass(frozen=True)
+class Run:
+    """One active row of the courses table, before reruns are folded."""
+
+    id: str
+    """The id that the platform knows it by."""
+    opens: float | None = None
+    closes: float | None = None
+    """It can be joined from `opens` until just before `closes`, in Unix seconds. None sets no limit."""
+
+
+@dataclass(frozen=True, order=True)
+class Promotion:
+    """A row of the promotions table. It holds from `starts` until just before `ends`; None sets no limit."""
+
+    rank: int
+    course_id: str
+    job: str | None = field(default=None, compare=False)
+    company: str | None = field(default=None, compare=False)
+    starts: float | None = field(default=None, compare=False)
+    ends: float | None = field(default=None, compare=False)
+    reason: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
 class Course:
     """A row of the courses table. Blank traits and attributes are left out."""
 
@@ -34,6 +59,8 @@ class Course:
     prerequisites: list[str] = field(default_factory=list)
     traits: dict[str, list[str]] = field(default_factory=dict)
     attributes: dict[str, float] = field(default_factory=dict)
+    runs: list[Run] = field(default_factory=list)
+    """Its active runs. Empty if it has no dates and no id but its own."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +93,11 @@ class Tables:
     """As `LEARNERS`, with at most one row for each learner."""
     visibility: dict[str, list[str]] = field(default_factory=dict)
     """The courses that each listed company may see."""
+    promotions: list[Promotion] = field(default_factory=list)
+    shown: DataFrame | None = None
+    """`learner_id`, `course_id` and `time`: what learners were shown or sent."""
+    undated: float | None = None
+    """The time that events without one were given, if there are any."""
     warnings: list[str] = field(default_factory=list)
     """What is wrong with the data, in sentences for people."""
     learners_table_removes: bool = False

@@ -37,7 +37,7 @@ def observe(training: Training, holdout: Holdout, counts: Iterable[Count], bind:
             learners, eligibility = case.learners, rules.on(case.log)
             allowed = eligibility.allowed(learners)
             truth = case.truth.within(allowed)
-            scores, rows = observer(learners, allowed, truth)
+            scores, rows = observer(learners.kept(), allowed, truth)
             picks = {name: each.best(allowed, eligibility.order, K) for name, each in scores.items()}
             rows |= {name: ndcg_of(truth.hits(courses), truth.wanted) for name, courses in picks.items()}
             rows |= {"key": learners.key, "group": np.full(len(learners), case.group), "when": case.when}

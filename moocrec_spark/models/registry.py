@@ -119,5 +119,6 @@ def fitted_parts(name: str) -> list[str]:
 
 def require_publishable(config: Config) -> None:
     """Refuse a `model` setting that names no model whose lists can be published."""
-    if config.model not in PUBLISHABLE:
-        raise InputError(f"Setting model: {config.model!r} is not one of {', '.join(PUBLISHABLE)}.")
+    for key, name in (("model", config.model), ("control.model", config.control.model)):
+        if name not in PUBLISHABLE:
+            raise InputError(f"Setting {key}: {name!r} is not one of {', '.join(PUBLISHABLE)}.")

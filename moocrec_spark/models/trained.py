@@ -15,6 +15,8 @@ from moocrec_spark.models.check import Check
 class TrainedModel:
     """It holds nothing about any one learner: neighbours and counts come from the log that it is bound to."""
 
+    id: str
+    """A short hash of the settings and the training log's totals, which every row of the lists carries."""
     config: Config
     summary: Summary
     """Describes the log that it was trained on."""

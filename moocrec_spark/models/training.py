@@ -1,5 +1,6 @@
 """Fits a model's parts in turn, and checks it on the held-out data."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from moocrec_spark import __version__
 from moocrec_spark.config import Config
 from moocrec_spark.core.stages import Stages
 from moocrec_spark.dataset.counts import Count, Dated
@@ -40,13 +42,18 @@ class Fitter:
 
     def fit(self, config: Config, checked: bool = True) -> TrainedModel:
         """Train `config.model`. Without `checked`, it has a check only if fitting made one anyway."""
-        names, context = fitted_parts(config.model), Context(self.seen, config, {})
+        control = fitted_parts(config.control.model) if config.control.share else []
+        names, context = [*dict.fromkeys([*fitted_parts(config.model), *control])], Context(self.seen, config, {})
         rehearsed = [*names, *[config.model, *RIVALS] * checked]
         if any(self._key(name, config) not in self._fits for name in names) or checked:
             self._count({count for name in rehearsed for count in PARTS[name].counts_for(context)})
         fits = {name: self.part(name, config) for name in names}
         check = fits[config.model].check if config.model in fits else None
+        made_of = repr(
+            (__version__, config.model_dump(exclude={"workers", "format", "evaluate", "tune"}), self.log.summary)
+        )
         return TrainedModel(
+            id=hashlib.sha256(made_of.encode() + self.log.counts.learners.tobytes()).hexdigest()[:12],
             config=config,
             summary=self.log.summary,
             courses=[replace(course, description=None) for course in self.log.catalogue.courses],

@@ -1,12 +1,12 @@
 """What may truthfully be said about a course, whatever a model thinks: the claims that the log bears out."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import gammainc
 
-from moocrec_spark.core.arrays import Sparse, cell_rows, indicator, strongest, unit_rows, with_values
-from moocrec_spark.dataset.catalogue import Catalogue, vocabulary, words
+from moocrec_spark.core.arrays import Sparse, cell_rows, indicator, strongest, with_values
 from moocrec_spark.dataset.counts import Cells, Count, Counted
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.contract import Context
@@ -22,31 +22,20 @@ FIRST_COURSES = 3
 CLAIMS_PER_COURSE = 200
 SIMILAR_TITLES = 0.5
 """Without a subject in common, the titles' cosine must reach this."""
-GENERIC_WORDS = frozenset(
-    words(
-        "a an and for from in of on the to with your how what using use part level course class module lesson unit "
-        "introduction intro introductory basic basics fundamentals foundations essentials principles overview beginner "
-        "beginners intermediate advanced getting started understanding learn learning applied practical i ii iii iv "
-        "à au aux d de des du en et l la le les pour un une initiation bases cours avancé niveau partie "
-        "al con del el los las para y introducción básico curso avanzado fundamentos introdução "
-        "das der die für und zu zur einführung grundlagen kurs teil 导论 概论 基础 原理 入门 上 下 一 二 三"
-    )
-)
-"""Titles that share only such words are not similar."""
 
 
-def _after_cells(learners: Histories) -> Cells:
-    earlier, later = learners.pairs(SOON)
+def _after_cells(steps: int, learners: Histories) -> Cells:
+    earlier, later = learners.pairs(steps)
     ordered = learners.time[earlier] < learners.time[later]  # simultaneous courses are in the order of a hash
     return Cells(learners.course[earlier[ordered]], learners.course[later[ordered]], 1.0, learners.time[later[ordered]])
 
 
-AFTER = Count("after", _after_cells)
+AFTER, STRAIGHT_AFTER = Count("after", partial(_after_cells, SOON)), Count("straight after", partial(_after_cells, 1))
 
 
 def claim_counts(context: Context) -> set[Count]:
-    """The counts that `Claims.build` reads."""
-    return {AFTER, IN_COMMON, _trend(context)}
+    """The counts that `Claims.build` and the table of next courses read."""
+    return {AFTER, STRAIGHT_AFTER, IN_COMMON, _trend(context)}
 
 
 @dataclass(frozen=True)
@@ -85,7 +74,7 @@ class Claims:
             _large(log.counted[_trend(context)].vector, least) & (log.summary.clock == "timestamp"),
             learners == 0,
             *log.catalogue.trait("subject"),
-            _title_words(log.catalogue),
+            log.catalogue.title_vectors,
         )
 
     def similar(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -122,12 +111,3 @@ def _notable(counts: Sparse, totals: np.ndarray, shares: np.ndarray, least: int)
     notable = with_values(counts, counts.data * kept).copy()
     notable.eliminate_zeros()
     return notable
-
-
-def _title_words(catalogue: Catalogue) -> Sparse:
-    cells = [
-        [w for w in words(course.title or "") if w not in GENERIC_WORDS and not w.isdigit()]
-        for course in catalogue.courses
-    ]
-    found = indicator(cells, vocabulary(cells))
-    return unit_rows(with_values(found, np.log1p(len(catalogue) / found.sum(axis=0))[found.indices]), 2)

@@ -9,9 +9,9 @@ from pyspark.sql import DataFrame
 from moocrec_spark.core.arrays import Sparse
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.parcels import map_histories
-from moocrec_spark.models.contract import Context
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import shares
+from moocrec_spark.recommend.scoring import Scoring
 
 SCHEMA = (
     "learner_id string, cluster int, history array<string>, weights array<float>, "
@@ -19,10 +19,10 @@ SCHEMA = (
 )
 
 
-def learner_profiles(context: Context) -> DataFrame:
+def learner_profiles(scoring: Scoring) -> DataFrame:
     """`weights`, `preferences` and `capabilities` are Cluster-CF Eq 2, 3 and 4. A new learner has no cluster."""
-    log, model = context.log, context.learned["profiles"]
-    memory = Memory(log.summary, context.config.profiles.forgetting)
+    log, model = scoring.log, scoring.model.learned["profiles"]
+    memory = Memory(log.summary, scoring.config.profiles.forgetting)
     features, ids, clusters = model.features, log.catalogue.ids, model.clusters(log.catalogue)
     attributes, capabilities = features.attributes(log.catalogue), features.capabilities(log.catalogue)
 

@@ -34,10 +34,17 @@ class Explainer:
         return Explainer(context.config.reasons, log.catalogue.names, Claims.build(context), log.summary.low_rating)
 
     def explain(
-        self, learners: Histories, row: np.ndarray, course: np.ndarray, causes: Causes
+        self,
+        learners: Histories,
+        row: np.ndarray,
+        course: np.ndarray,
+        causes: Causes,
+        pin: np.ndarray,
+        promoted: list[str | None],
     ) -> tuple[np.ndarray, pa.Array, np.ndarray]:
         """For each recommendation, given by its learner's `row` and its `course`, in the order of the lists.
 
+        `pin` is its column among the pins, or -1, and `promoted` has the reason of each promotion among them.
         Gives the reason's place in `KINDS`, its text, and the course that it cites or -1. All are (recommendations,).
         """
         claims, (cause, raised_by) = self.claims, causes
@@ -56,6 +63,8 @@ class Explainer:
         }
         own = {name: true & (cause == asked_for[name]) for name, true in general.items()}
         own["popular"] |= general["popular"] & (cause == Cause.FILL)
+        launched, own_subject = pin == len(promoted), _shared(claims.subjects[course], claims.subjects[course])
+        own = {"new": launched & (own_subject >= 0), "launched": launched, "promoted": pin >= 0} | own
 
         by_content = np.flatnonzero((raised_by >= 0) & ((cause == Cause.SIMILAR) | claims.untaken[course]))
         subject, similar = np.full(len(row), -1), np.zeros(len(row), bool)
@@ -80,12 +89,15 @@ class Explainer:
         kind = np.select(
             [true for _, true in conditions], [KINDS.index(name) for name, _ in conditions], KINDS.index("other")
         )
-        detail = np.select([kind == KINDS.index("new"), kind == KINDS.index("job")], [subject, job], cited.clip(min=0))
+        details = {"new": np.where(launched, own_subject, subject), "job": job, "promoted": pin}
+        detail = np.select([kind == KINDS.index(name) for name in details], [*details.values()], cited.clip(min=0))
         distinct, which = np.unique(detail.astype(np.int64) * len(KINDS) + kind, return_inverse=True)
-        texts = [self._text(*divmod(int(code), len(KINDS))) for code in distinct]
+        texts = [self._text(*divmod(int(code), len(KINDS)), promoted) for code in distinct]
         return kind, pa.array(texts, pa.string()).take(which), cited
 
-    def _text(self, detail: int, kind: int) -> str:
+    def _text(self, detail: int, kind: int, promoted: list[str | None]) -> str:
+        if KINDS[kind] == "promoted":
+            return promoted[detail] or self.settings.wording.promoted
         name = {"new": self.claims.subject_names, "job": self.claims.jobs}.get(KINDS[kind], self.names)[detail]
         return getattr(self.settings.wording, KINDS[kind]).format(course=name, subject=name, job=name)
 

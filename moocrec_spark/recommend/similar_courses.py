@@ -1,60 +1,53 @@
 """Similar courses: the cosines of the network's course embeddings."""
 
-import pickle
-from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from moocrec_spark.core.arrays import ratio
-from moocrec_spark.core.top import best, block_size, popularity_order
-from moocrec_spark.models.contract import Context
+from moocrec_spark.core.top import best, popularity_order
+from moocrec_spark.dataset.eligibility import Eligibility
 from moocrec_spark.models.sodnn.model import bind_network
+from moocrec_spark.models.sodnn.scorer import Networks
+from moocrec_spark.recommend.course_tables import course_table
+from moocrec_spark.recommend.scoring import Scoring
 
-SCHEMA = "course_id string, rank int, similar_course_id string, similarity float"
-COURSES_PER_TASK = 20_000
 EXAMPLES = 6
 
 
-def similar_courses(context: Context, courses: np.ndarray | None = None) -> DataFrame | None:
-    """The nearest active courses to each of `courses`, by default all; None for a model with no network.
+@dataclass(frozen=True)
+class _Nearest:
+    networks: Networks
+    rules: Eligibility
+    count: int
 
-    With a network for each cluster, the similarity is the mean of their cosines.
-    """
-    if "sodnn" not in context.learned:
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """With a network for each cluster, a dot product is the mean of their cosines."""
+        parts = [loaded.embeddings for loaded in self.networks.loaded]
+        return (
+            np.hstack([ratio(part, np.linalg.norm(part, axis=1, keepdims=True)) for part in parts]) / len(parts) ** 0.5
+        )
+
+    def __call__(self, courses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cosines = (self.vectors[courses] @ self.vectors.T).clip(-1, 1)
+        # The cosines are lifted, since 0 would mean no evidence.
+        picks = best(cosines + 2, self.rules.beside(courses), np.arange(len(self.vectors)), self.count)
+        return picks, np.take_along_axis(cosines, picks, axis=1)
+
+
+def similar_courses(scoring: Scoring, only: np.ndarray | None = None) -> DataFrame | None:
+    """For each course, the nearest that can be joined by everyone who can see it. None for a model with no network."""
+    if "sodnn" not in scoring.model.learned:
         return None
-    log, network, count = context.log, bind_network(context), context.config.top
-    spark, size = log.histories.sparkSession, len(log.catalogue)
-    shared = spark.sparkContext.broadcast(pickle.dumps((network, log.catalogue.ids, log.catalogue.active)))
-
-    def nearest(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        model, ids, active = pickle.loads(shared.value)
-        parts = [loaded.embeddings for loaded in model.networks.loaded]
-        vectors = np.hstack([ratio(part, np.linalg.norm(part, axis=1, keepdims=True)) for part in parts])
-        for batch in batches:
-            for courses in np.array_split(batch["id"].to_numpy(), len(batch) // block_size(size) + 1):
-                cosines = (vectors[courses] @ vectors.T / len(parts)).clip(-1, 1)
-                others = active & (np.arange(size) != courses[:, None])
-                picks = best(cosines + 2, others, np.arange(size), count)  # lifted, since 0 would mean no evidence
-                row, rank = np.nonzero(picks >= 0)
-                yield pa.record_batch(
-                    {
-                        "course_id": ids.take(courses[row]),
-                        "rank": (rank + 1).astype(np.int32),
-                        "similar_course_id": ids.take(picks[row, rank]),
-                        "similarity": cosines[row, picks[row, rank]].astype(np.float32),
-                    }
-                )
-
-    numbers = spark.range(0, size, 1, size // COURSES_PER_TASK + 1)
-    return (numbers if courses is None else numbers.where(numbers.id.isin(courses.tolist()))).mapInArrow(
-        nearest, SCHEMA
-    )
+    nearest = _Nearest(bind_network(scoring.context).networks, scoring.chooser.rules, scoring.config.top)
+    return course_table(scoring, nearest, "similar_course_id", "similarity", only)
 
 
-def similar_examples(context: Context) -> list[dict[str, Any]]:
+def similar_examples(scoring: Scoring) -> list[dict[str, Any]]:
     """The table's rows for a few of the largest courses, for the report."""
-    table = similar_courses(context, popularity_order(context.log.counts.learners)[:EXAMPLES])
+    table = similar_courses(scoring, popularity_order(scoring.log.counts.learners)[:EXAMPLES])
     return [] if table is None else [row.asDict() for row in table.collect()]

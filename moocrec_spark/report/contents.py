@@ -8,7 +8,8 @@ from moocrec_spark.dataset.log import Log
 from moocrec_spark.evaluation.results import Results
 from moocrec_spark.models.profiles.clusters import ProfileModel
 from moocrec_spark.models.sodnn.model import NetworkModel
-from moocrec_spark.recommend.recommendations import Tally
+from moocrec_spark.recommend.examples import Example
+from moocrec_spark.recommend.lister import Tally
 from moocrec_spark.workflows.evaluate import Evaluated
 from moocrec_spark.workflows.read import Result
 from moocrec_spark.workflows.score import Written
@@ -23,6 +24,7 @@ class Contents:
     """None unless models were compared."""
     tally: Tally | None = None
     """None unless lists were written."""
+    examples: list[Example] = field(default_factory=list)
     similar: list[dict[str, Any]] = field(default_factory=list)
 
     @staticmethod
@@ -33,4 +35,6 @@ class Contents:
             return Contents(last.log, last.learned["profiles"], last.learned.get("sodnn"), compared)
         assert isinstance(last, Written)
         learned = last.model.learned
-        return Contents(last.log, learned["profiles"], learned.get("sodnn"), compared, last.tally, last.similar)
+        return Contents(
+            last.log, learned["profiles"], learned.get("sodnn"), compared, last.tally, last.examples, last.similar
+        )

@@ -64,6 +64,7 @@ def _lists(log: Log, contents: Contents, settings: Context, verdict: Verdict | N
     exposure = tally.exposure if tally else results.exposure(verdict.model) if results and verdict else None
     return {
         "tally": tally,
+        "examples": contents.examples,
         "concentration": None
         if exposure is None
         else Concentration(exposure, padded(log.counts.learners, len(exposure))),

@@ -62,9 +62,9 @@ def evaluate(
     with Comparison(held_out, config, stages, scratch) as comparison:
         results = comparison.named(config.evaluate.models)
     tables.release()
-    for warning in comparison.warnings:
+    for warning in (found := held_out.training.warnings[len(tables.warnings) :] + comparison.warnings):
         logger.warning(warning)
-    tables = replace(tables, warnings=tables.warnings + comparison.warnings)
+    tables = replace(tables, warnings=tables.warnings + found)
     return Evaluated(
         config,
         stages,

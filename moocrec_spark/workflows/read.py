@@ -1,7 +1,7 @@
 """Reading the input, which every workflow starts with. On its own it is `moocrec check`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -48,13 +48,14 @@ class Result:
 
     def describe(self) -> list[str]:
         """How the input was understood, as lines of text."""
-        summary, catalogue, rows = self.log.summary, self.log.catalogue, self.tables.event_count
+        summary, catalogue = self.log.summary, self.log.catalogue
+        repeats = self.tables.event_count - summary.enrolments - summary.assigned
         return [
             *describe_tables(self.tables),
             "",
             f"{summary.learners:,} learners would get a list; {summary.new_learners:,} of them have no history.",
-            f"{catalogue.active.sum():,} of {len(catalogue):,} courses may be recommended.",
-            f"{summary.enrolments:,} enrolments, not counting {rows - summary.enrolments:,} repeats.",
+            f"{self.log.available.sum():,} of {len(catalogue):,} courses may be recommended.",
+            f"{summary.enrolments:,} enrolments, not counting {summary.assigned:,} assigned and {repeats:,} repeated.",
             "",
             *(left_out(self.log) or ["Every part of the method applies."]),
         ]
@@ -81,4 +82,6 @@ def read_log(inputs: Inputs, config: Config, known: Sequence[Course] = ()) -> Re
     logger.info(
         f"{log.summary.learners:,} learners, {len(log.catalogue):,} courses, {log.summary.enrolments:,} enrolments"
     )
-    return Result(config, stages, tables, log)
+    for warning in log.warnings:
+        logger.warning(warning)
+    return Result(config, stages, replace(tables, warnings=tables.warnings + log.warnings), log)

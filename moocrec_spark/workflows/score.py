@@ -2,7 +2,9 @@
 
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -11,11 +13,14 @@ from moocrec_spark.artifact.suitability import require_suitable_log
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.core.stages import logger
+from moocrec_spark.evaluation.change import Change, measure_change
 from moocrec_spark.io.tables import date_of
 from moocrec_spark.models.check import Check, K
-from moocrec_spark.models.contract import Context
 from moocrec_spark.models.trained import TrainedModel
-from moocrec_spark.recommend.recommendations import Tally, Tallying, recommendations
+from moocrec_spark.recommend.examples import Example, examples
+from moocrec_spark.recommend.lister import Tally, Tallying
+from moocrec_spark.recommend.recommendations import recommendations
+from moocrec_spark.recommend.scoring import Scoring
 from moocrec_spark.recommend.similar_courses import similar_examples
 from moocrec_spark.recommend.tables import TABLES
 from moocrec_spark.workflows.read import Inputs, read_log
@@ -28,7 +33,7 @@ class Scored(Trained):
 
     def table(self, name: str) -> DataFrame:
         """One of the output tables, as a lazy DataFrame."""
-        if (table := TABLES[name](self._context) if name in TABLES else None) is None:
+        if (table := TABLES[name](self._scoring) if name in TABLES else None) is None:
             raise InputError(f"This model has no table {name!r}. The tables are: {', '.join(TABLES)}.")
         weakref.finalize(table, id, self).atexit = False  # keeps this result, and so its cached log, while it is used
         return table
@@ -37,19 +42,28 @@ class Scored(Trained):
         """Hand each output table to `sink`, with its name. The sink must compute it, once."""
         with self.stages("lists"):
             tally = self.log.histories.sparkSession.sparkContext.accumulator(Tally(), Tallying())
-            sink("recommendations", recommendations(self._context, tally))
+            sink("recommendations", recommendations(self._scoring, tally))
         with self.stages("other tables"):
             for name, make in TABLES.items():
-                if make is not recommendations and (table := make(self._context)) is not None:
+                if make is not recommendations and (table := make(self._scoring)) is not None:
                     sink(name, table)
-            written = Written(**vars(self), tally=tally.value, similar=similar_examples(self._context))
+            written = Written(
+                self.config,
+                self.stages,
+                self.tables,
+                self.log,
+                self.model,
+                tally.value,
+                examples(self._scoring),
+                similar_examples(self._scoring),
+            )
         for warning in written.warnings():
             logger.warning(warning)
         return written
 
-    @property
-    def _context(self) -> Context:
-        return Context(self.log, self.config, self.model.learned)
+    @cached_property
+    def _scoring(self) -> Scoring:
+        return Scoring(self.log, self.config, self.model)
 
 
 @dataclass(frozen=True)
@@ -57,8 +71,19 @@ class Written(Scored):
     """What the output tables added up to while they were written."""
 
     tally: Tally
+    examples: list[Example]
     similar: list[dict[str, Any]]
     """The rows of `similar_courses` for a few of the largest courses."""
+    change: Change | None = None
+    """How the lists differ from a previous output's, if they were compared."""
+
+    def compared(self, today: DataFrame, previous: DataFrame, its_record: dict[str, Any]) -> "Written":
+        """With the change from a previous table of recommendations, whose run.json is `its_record`."""
+        with self.stages("change"):
+            change = measure_change(today, previous, self.tally.learners, its_record.get("change"))
+        if change and change.warning:
+            logger.warning(change.warning)
+        return replace(self, change=change)
 
     def warnings(self) -> list[str]:
         short, top = self.tally.short_lists, self.config.top
@@ -69,12 +94,19 @@ class Written(Scored):
     def record(self) -> dict[str, Any]:
         lists = {name: getattr(self.tally, name) for name in ("learners", "short_lists", "empty_lists", "reasons")}
         record = super().record()
-        return record | {"lists": lists, "warnings": record["warnings"] + self.warnings()}
+        summary, alarm = self.log.summary, [self.change.warning] if self.change and self.change.warning else []
+        return record | {
+            "as_of": datetime.fromtimestamp(summary.now, UTC).isoformat() if summary.clock == "timestamp" else None,
+            "lists": lists,
+            "change": self.change and asdict(self.change),
+            "warnings": record["warnings"] + self.warnings() + alarm,
+        }
 
 
 def score(inputs: Inputs, model: TrainedModel, config: Config) -> Scored:
     """`config` comes from `scoring_config`. The result's log stays cached until it is released."""
-    if config.model != model.config.model:  # the stored check is not of the part that scores today
+    if any(getattr(config, name) != getattr(model.config, name) for name in ("model", "neighbours", "sample")):
+        # The stored check is not of what scores today.
         model = replace(model, check=Check(config.model))
     # The horizon is left open here, so that a log without times is refused below, for the right reason.
     read = read_log(inputs, config.model_copy(update={"horizon": "auto"}), model.courses)

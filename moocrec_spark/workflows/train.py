@@ -35,6 +35,7 @@ class Trained(Result):
         trained, paired = self.model.summary, {"gain": check.gain, "gain_over_trending": check.gain_over_trending}
         gains = {name: gain and gain._asdict() for name, gain in paired.items()}
         return super().record() | {
+            "model_id": self.model.id,
             "clusters": len(self.model.learned["profiles"].centres),
             "check": asdict(check)
             | gains

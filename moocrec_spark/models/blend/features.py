@@ -129,9 +129,9 @@ class SignalScores(dict[str, Scores]):
         courses, names = np.hstack(proposed), signals.design.features
         read = dict.fromkeys([*map(signal_of, names), *signals.design.formula]).keys() & signals.scorers
         values = {name: self[name].at(courses) * (courses >= 0) for name in read}
-        values[FORMULA] = np.sum(
-            [np.float32(weight) * values[name] for name, weight in signals.design.formula.items()], axis=0
-        )
+        self.terms = {name: np.float32(weight) * values[name] for name, weight in signals.design.formula.items()}
+        """(learners, candidates): each signal's term in the formula."""
+        values[FORMULA] = np.sum([*self.terms.values()], axis=0)
         features = np.empty((len(names), *courses.shape), np.float32)
         named = dict(zip(names, features, strict=True))
         for name, feature in named.items():

@@ -11,7 +11,15 @@ from moocrec_spark.core.arrays import from_columns, ratio
 from moocrec_spark.core.picks import values_at
 from moocrec_spark.core.top import best
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.models.blend.features import BoundSignals, Candidates, Design, SignalScores, signal_of
+from moocrec_spark.models.blend.features import (
+    FORMULA,
+    FORMULA_FLOOR,
+    BoundSignals,
+    Candidates,
+    Design,
+    SignalScores,
+    signal_of,
+)
 from moocrec_spark.models.blend.ranker import Ranker
 from moocrec_spark.models.contract import Context, Signal
 from moocrec_spark.models.scores import Cause, Causes, Scores
@@ -107,6 +115,15 @@ class BlendScores(Scores):
             dict.fromkeys(filter(None, map(families.get, signals)))
         ):  # the network's causes cost most
             own = np.array([families.get(name) == family for name in signals])
-            muted = ranker.scores(Candidates(places, np.where(own, average, picked)))
+            without = np.where(own, average, picked)
+            if FORMULA in signals:
+                terms = (
+                    ratio((real[:, 0] * term).sum(axis=1), real[:, 0].sum(axis=1))[:, None]
+                    if families[name] == family
+                    else np.take_along_axis(term, places, axis=1)
+                    for name, term in self.parts.terms.items()
+                )
+                without[..., signals.index(FORMULA)] = np.log(sum(terms) + FORMULA_FLOOR)
+            muted = ranker.scores(Candidates(places, without))
             found.append(([*dict.fromkeys(np.array(signals)[own].tolist())], (full - muted) * old))
         return found

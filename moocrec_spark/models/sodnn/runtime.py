@@ -35,7 +35,8 @@ def start_tensorflow(threads: int = 0) -> None:
         return
     if task:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
-        os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads or task.cpus())
+        # Sums depend on how many threads share one op, so that number is the same in every worker.
+        os.environ["TF_NUM_INTRAOP_THREADS"], os.environ["TF_NUM_INTEROP_THREADS"] = "1", str(threads or task.cpus())
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
