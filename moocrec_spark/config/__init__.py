@@ -56,6 +56,10 @@ class Config(Section):
         except ValidationError as error:
             raise InputError("; ".join(_describe(problem) for problem in error.errors())) from None
 
+    def shareable(self) -> "Config":
+        """These settings for a model folder or a report: see `Input.shareable`."""
+        return self.model_copy(update={"input": self.input.shareable()})
+
 
 def load_config(*sources: str, overrides: Iterable[str] = ()) -> Config:
     """The defaults, then each named config or TOML file, then each `section.key=value`."""

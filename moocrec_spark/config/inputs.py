@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012 (pydantic copies mutable defaults)
 
+import codecs
 import re
 from datetime import UTC, date, datetime
 from typing import Annotated, Literal
@@ -10,6 +11,7 @@ from zoneinfo import available_timezones
 from pydantic import BeforeValidator, Field, field_validator
 
 from moocrec_spark.config.base import Section
+from moocrec_spark.config.personal import WITHHELD, is_personal
 
 
 def _as_text(value: object) -> object:
@@ -24,7 +26,7 @@ class Table(Section):
     """How one table's columns and rows are understood."""
 
     columns: dict[str, str] = {}
-    """moocrec's name for a column, and the table's own: `learner_id = "userid"`."""
+    """moocrec's name for a column, and the table's own: `learner_id = "userid"`. `""` means that it has none."""
     keep: dict[str, list[Text]] = {}
     """Only rows with one of these values in each of these columns count."""
     drop: dict[str, list[Text]] = {}
@@ -33,8 +35,18 @@ class Table(Section):
     """For `completed`, `active` or `opted_out`: the values that mean yes. All others then mean no."""
     tsv_quotes: bool = True
     """Whether double quotes enclose cells in a tab-separated file: so in spreadsheets, not so in database dumps."""
-    encoding: Literal["utf-8", "utf-16", "iso-8859-1"] = "utf-8"
+    encoding: Literal["utf-8", "utf-16", "windows-1252", "iso-8859-1"] = "utf-8"
     """The encoding of CSV and TSV files. It is never guessed."""
+
+    @field_validator("encoding", mode="before")
+    @classmethod
+    def _usual_name(cls, value: object) -> object:
+        """So that `UTF8`, `cp1252` and `latin-1` work too."""
+        try:
+            name = codecs.lookup(str(value)).name
+        except LookupError:
+            return value
+        return {"cp1252": "windows-1252", "iso8859-1": "iso-8859-1"}.get(name, name)
 
 
 class CoursesTable(Table):
@@ -86,7 +98,7 @@ class Input(Section):
     date_order: Literal["day-first", "month-first"] | None = None
     """How to read 03/04/2024. Only needed when no date in the column shows which."""
     time_format: str | None = None
-    """A Spark datetime pattern without a zone, such as `d MMM yyyy HH:mm`, for times in any other form."""
+    """A Spark datetime pattern without a zone, such as `yyyyMMdd HHmm`, for times in any other form."""
     time_zone: str = "UTC"
     """The zone of times that are written without one, such as `Europe/Paris`."""
     stray_gap_days: int = Field(default=60, ge=31)
@@ -96,6 +108,8 @@ class Input(Section):
     """The share of a table's rows that may be unreadable. They are left out, and written out with their reasons."""
     min_overlap: float = Field(default=0.2, ge=0, le=1)
     """The share of the smaller table's ids that two tables must have in common."""
+    verify_ids: bool = True
+    """Stop on ids that pandas or a spreadsheet evidently changed: `2.024E+11`, or `101.0` beside `101`."""
     max_courses: int = Field(default=200_000, ge=1)
     """The most courses in the log or the courses table. The catalogue has to fit in every executor's memory."""
     max_cell_length: int = Field(default=100_000, ge=1)
@@ -104,6 +118,17 @@ class Input(Section):
     def paths(self) -> list[str]:
         """The input paths that these settings name."""
         return [path for path in (self.lookup.path, self.exclusions, self.visibility, self.opt_outs) if path]
+
+    def shareable(self) -> "Input":
+        """These settings for storing or showing, without the values of any row filter that could name a person.
+
+        `read_tables` refuses such a filter until it is given again, so no row that it left out can come back.
+        """
+        values = self.model_dump()
+        for table in ("interactions", "courses", "learners", "lookup"):
+            for filters in (values[table]["keep"], values[table]["drop"]):
+                filters |= {name: [WITHHELD] for name, listed in filters.items() if is_personal(table, name, listed)}
+        return Input.model_validate(values)
 
     def as_of_seconds(self) -> float | None:
         """`as_of` as a Unix time."""

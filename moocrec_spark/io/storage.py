@@ -2,9 +2,11 @@
 
 import errno
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -38,11 +40,17 @@ class File:
     compressed: bool
     sample: bytes
     """The first `SAMPLE_BYTES` of the content, decompressed."""
+    folders: tuple[str, ...]
+    """The names of the folders between the path that was given and the file."""
 
     @property
     def pattern(self) -> str:
         """The glob that matches only this file, since Spark's readers take every path for a glob."""
-        return re.sub(GLOB_CHARACTER, r"\\\g<0>", self.uri)
+        return _escaped(self.uri)
+
+
+def _escaped(uri: str) -> str:
+    return re.sub(GLOB_CHARACTER, r"\\\g<0>", uri)
 
 
 class Folder:
@@ -57,7 +65,7 @@ class Folder:
         self._spark, self._given = spark, uri
         self._jvm = cast(Any, spark._jvm)
         self._hadoop_settings = spark._jsparkSession.sessionState().newHadoopConf()
-        hadoop_path = self._jvm.org.apache.hadoop.fs.Path
+        self._hadoop_path = hadoop_path = self._jvm.org.apache.hadoop.fs.Path
         # The three-part form keeps the colon of a name like 2025-01-01T02:00 from ending a scheme.
         path = hadoop_path(uri) if HAS_SCHEME.match(uri) else hadoop_path(None, None, uri)
         try:
@@ -129,18 +137,33 @@ class Folder:
             entries = self._visible_files(matches)
         else:
             raise InputError(f"{self._given} does not exist.")
-        codecs = self._jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._hadoop_settings)
-        files = []
+        given, files = self._unresolved.toString().split("/"), []
         for entry in entries:
             if size := entry.getLen():
                 path = entry.getPath()
-                uri, codec = path.toString(), codecs.getCodec(path)
-                with closing(self._files.open(path)) as stream:
-                    sample = bytes((codec.createInputStream(stream) if codec else stream).readNBytes(SAMPLE_BYTES))
-                files.append(
-                    File((self._given if single else uri).removeprefix("file:"), uri, size, bool(codec), sample)
-                )
+                uri = path.toString()
+                with self._opened(path) as (stream, compressed):
+                    sample = bytes(stream.readNBytes(SAMPLE_BYTES))
+                name = (self._given if single else uri).removeprefix("file:")
+                folders = tuple(part for part in uri.split("/")[:-1] if part not in given)
+                files.append(File(name, uri, size, compressed, sample, folders))
         return sorted(files, key=lambda file: file.name)
+
+    def has_match(self, uri: str, glob: str) -> bool:
+        """Whether anything matches `glob` inside the folder `uri`, which is on the same file system as this one."""
+        return bool(self._files.globStatus(self._hadoop_path(f"{_escaped(uri)}/{glob}")))
+
+    def has_long_line(self, file: File, limit: int) -> bool:
+        """Whether one of `files()` has a line of over `limit` bytes. One that is under half as long again may pass.
+
+        It measures one line in each stretch of half the limit, and skips the rest.
+        """
+        hadoop = self._jvm.org.apache.hadoop
+        line_reader, unused = hadoop.util.LineReader, hadoop.io.Text()
+        with self._opened(self._hadoop_path(file.uri)) as (stream, _):
+            while 0 < (length := line_reader(stream).readLine(unused, 0, limit + 1)) <= limit:
+                stream.skip(limit // 2)
+        return length > limit
 
     def create(self, permissions_of: "Folder") -> None:
         """Make the folder and its parents, no more open than `permissions_of` if that exists."""
@@ -154,7 +177,10 @@ class Folder:
 
     def delete(self) -> None:
         """Delete the folder with all that is in it, if it exists."""
-        self._files.delete(self._path, True)
+        if self.local:  # without the JVM, which a signal or a lack of memory may have ended
+            shutil.rmtree(self.local, ignore_errors=True)
+        else:
+            self._files.delete(self._path, True)
 
     def move_to(self, target: "Folder") -> bool:
         """Take the place of `target` if that is missing or empty; otherwise change nothing and return False."""
@@ -211,6 +237,17 @@ class Folder:
                             self._jvm.org.apache.hadoop.io.IOUtils.copyBytes(source, stream, 1 << 16, False)
         finally:
             parts.delete()
+
+    @cached_property
+    def _codecs(self) -> Any:
+        return self._jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._hadoop_settings)
+
+    @contextmanager
+    def _opened(self, path: Any) -> Iterator[tuple[Any, bool]]:
+        """A Java stream of the file's content, and whether that has to be decompressed."""
+        codec = self._codecs.getCodec(path)
+        with closing(self._files.open(path)) as stream:
+            yield codec.createInputStream(stream) if codec else stream, codec is not None
 
     def _visible_files(self, entries: Any) -> list[Any]:
         found = []

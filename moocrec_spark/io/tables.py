@@ -19,6 +19,7 @@ LEARNERS = (
 )
 
 # `row` is JSON of the columns that are used, so that names and addresses are not copied into the output.
+# For a row with the wrong number of cells, `value` is its place, such as `line 7`.
 REJECTED = "table string, file string, reason string, value string, row string"
 
 
@@ -69,6 +70,8 @@ class Tables:
     """What is wrong with the data, in sentences for people."""
     learners_table_removes: bool = False
     """Whether the learners table can opt learners out or filter them out."""
+    learners_table_opts_out: bool = False
+    """Whether the learners table has an `opted_out` column."""
     courses_table_folds: bool = False
     """Whether the courses table names reruns."""
     reports: list[TableReport] = field(default_factory=list)

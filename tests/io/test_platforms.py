@@ -24,6 +24,7 @@ def test_open_edx(read):
         "1 | 10 | course-v1:Uni+PY1+2023 | 2024-03-04 12:30:00 | 1 | audit",
         "2 | 11 | Uni/Art/2013_Spring | NULL | 1 | honor",
         "3 | 11 | course-v1:Uni+PY1+2024 | 2024-03-04 12:30:00 | 0 | audit",
+        "5 | 10 | Uni/Art/2013_Spring | 2024-03-04 12:30:01 | 1 | audit",
         "4 | 12 | course-v1:Uni+PY1+2024 | 2024-03-04 12:30:00 | 1 | audit",
     )
     overviews = tabs(
@@ -36,7 +37,7 @@ def test_open_edx(read):
     )
     users = tabs("id | username | is_staff | is_active", "10 | u10 | 0 | 1", "11 | u11 | 0 | 1", "12 | u12 | 1 | 1")
     assert contents(read(enrolments, overviews, users, read_config("openedx")["input"])) == (
-        [("10", "course-v1:Uni+PY1", NOON, None), ("11", "Uni/Art", NOON, None)],
+        [("10", "Uni/Art", NOON + 1, None), ("10", "course-v1:Uni+PY1", NOON, None), ("11", "Uni/Art", NOON, None)],
         [
             Course("Uni/Art", "Art", "Paint", active=False, traits={"org": ["Uni"]}),
             Course("course-v1:Uni+PY1", '"Hello" world', prerequisites=["Uni/Art"], traits={"org": ["Uni"]}),
@@ -53,6 +54,7 @@ def test_moodle(read, save):
 4,0,33,5,0,0,1709555400
 5,0,34,3,0,0,1709555400
 6,0,99,3,0,0,1709555400
+7,0,33,3,0,0,1709555401
 """
     courses = """id,category,sortorder,fullname,summary,format,visible,lang
 1,0,1,Front page,,site,1,
@@ -68,7 +70,7 @@ def test_moodle(read, save):
     tables = read(enrolments, courses, users, settings | {"tolerated_share": 0.2})
     assert [row[2:4] for row in tables.rejected.collect()] == [("column 'enrolid' is not in the lookup table", "99")]
     assert contents(tables) == (
-        [("3", "2", NOON, None), ("4", "2", NOON, None)],
+        [("3", "2", NOON, None), ("3", "3", NOON + 1, None), ("4", "2", NOON, None)],
         [
             Course("2", "Safety", "Stay safe", traits={"subject": ["7"], "language": ["en"]}),
             Course("3", "Hidden", active=False, traits={"subject": ["7"]}),
@@ -79,8 +81,9 @@ def test_moodle(read, save):
 
 def test_canvas(read):
     def enrolment(user, course, kind, state):
+        created = f"2024-03-04T12:30:0{course - 70}.000Z"
         value = {"user_id": user, "course_id": course, "type": kind, "workflow_state": state}
-        return json.dumps({"key": {"id": 1}, "value": value | {"created_at": "2024-03-04T12:30:00.000Z"}}) + "\n"
+        return json.dumps({"key": {"id": 1}, "value": value | {"created_at": created}}) + "\n"
 
     enrolments = (
         enrolment(5, 70, "StudentEnrollment", "completed")
@@ -96,7 +99,7 @@ def test_canvas(read):
     )
     users = "id,name,workflow_state\n5,u5,registered\n8,u8,deleted\n"
     assert contents(read(gzip.compress(enrolments.encode()), courses, users, read_config("canvas")["input"])) == (
-        [("5", "70", NOON, True), ("5", "71", NOON, False)],
+        [("5", "70", NOON, True), ("5", "71", NOON + 1, False)],
         [Course("70", "Maths", active=False), Course("71", "Logic")],
         ["5"],
     )

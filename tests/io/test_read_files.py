@@ -44,10 +44,12 @@ def test_files_as_people_save_them(spark, read, save, tmp_path):
         save(f"log/{name}", gzip.compress(content) if "gz" in name else content)
     save("log/_SUCCESS", "not a table")
     save("log/empty.csv", "")
+    save("log/later.csv", HEADER + "\nlater,café,1709555401,\n")
     tables = read(str(tmp_path / "log"))
-    expected = spark.createDataFrame([(name[:10], "café", NOON, 4.5, None) for name in AS_SAVED], EVENTS)
+    saved = [(name[:10], "café", NOON, 4.5, None) for name in AS_SAVED]
+    expected = spark.createDataFrame([*saved, ("later", "café", NOON + 1, None, None)], EVENTS)
     assert_df_equality(tables.events, expected, ignore_row_order=True, ignore_nullable=True)
-    assert (tables.event_count, tables.clock, tables.warnings) == (len(AS_SAVED), "timestamp", [])
+    assert (tables.event_count, tables.clock, tables.warnings) == (len(AS_SAVED) + 1, "timestamp", [])
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_any_name_and_a_declared_encoding(read, save, name, encoding):
 
 
 def test_ids_stay_as_they_are(read):
-    ids = ["007", "7", "7.0", "1234567890123456789", "1e5", "NA", "nan", "a@example.org", "学生", "#1", "\ufffd", "a,b"]
+    ids = ["007", "7", "7.5", "1234567890123456789", "1e5", "NA", "nan", "a@example.org", "学生", "#1", "\ufffd", "a,b"]
     tables = read("user_id,item_id\n" + "".join(f'"{each}","{each}"\n' for each in ids).replace('"#1"', "#1"))
     assert events(tables) == sorted((each, each, 0.0, None, None) for each in ids)
     assert tables.clock == "none"
@@ -79,13 +81,13 @@ def test_typed_ids_match_text_ids(spark, read, tmp_path):
     log = {
         "learner_id": [12345678.0, 2.0],
         "course_id": pa.array([Decimal("10.00"), Decimal("20.00")]),
-        "timestamp": [datetime.fromtimestamp(NOON + 0.5, UTC)] * 2,
+        "timestamp": [datetime.fromtimestamp(NOON + later, UTC) for later in (0.5, 1)],
         "rating": [0.0001, float("nan")],
     }
     pq.write_to_dataset(pa.table(log | {"completed": ["yes", "no"]}), tmp_path / "log", partition_cols=["completed"])
     courses = spark.sql("SELECT 10 AS course_id, array('b', 'a') AS subject, 1.5F AS hours")
     tables = read(str(tmp_path / "log"), courses, "learner_id\n12345678\n2\n")
-    assert events(tables) == [("12345678", "10", NOON + 0.5, 0.0001, True), ("2", "20", NOON + 0.5, None, False)]
+    assert events(tables) == [("12345678", "10", NOON + 0.5, 0.0001, True), ("2", "20", NOON + 1, None, False)]
     (course,) = tables.courses
     assert (course.id, course.traits, course.attributes) == ("10", {"subject": ["a", "b"]}, {"hours": 1.5})
 
@@ -128,7 +130,7 @@ DAMAGED = {
     "empty": (b"", "log.csv is empty"),
     "blank": ("\n\n", "log.csv is empty"),
     "header only": (HEADER + "\n", "log.csv has no rows"),
-    "no id column": ("student;course_id\n1;2\n", "no column 'learner_id'.*student, course_id.*interactions.columns"),
+    "no id column": ("who;course_id\n1;2\n", "no column 'learner_id'.*who, course_id.*interactions.columns"),
     "column twice": ("learner_id,course_id,Course ID\n1,2,3\n", "2 columns named 'course_id'"),
     "latin-1": (CLEAN.encode("latin-1"), "not UTF-8.*input.interactions.encoding"),
     "utf-16": (CLEAN.encode("utf-16-le"), "not UTF-8"),

@@ -62,11 +62,11 @@ def test_tolerated_rows_are_set_aside_with_their_reasons(read):
     assert sorted(map(tuple, tables.events.collect())) == [("a", "1", 0, 80, None), ("a", "2", 0, None, None)]
     assert ", ".join(map(" ".join, tables.rejected.dtypes)) == REJECTED
     rejected = sorted(tables.rejected.collect())
-    assert [(row.reason, row.value.strip()[:4]) for row in rejected] == [
+    assert [(row.reason, row.value) for row in rejected] == [
         ("column 'Student' is blank", "NULL"),
         ("column 'progress' is not a number", "good"),
-        ("the row has more or fewer cells than the header", "e,1"),
-        ("the row has more or fewer cells than the header", "f,1,"),
+        ("the row has more or fewer cells than the header", "line 7"),
+        ("the row has more or fewer cells than the header", "line 8"),
     ]
     assert json.loads(rejected[1].row) == {"Student": "b", "course_id": "1", "progress": "good", "role": "student"}
     assert describe_tables(tables)[1:] == [
@@ -87,7 +87,11 @@ PAIRS = "learner_id,course_id\na,1\nb,2\nc,3\n"
 REFUSED = {
     "bad value": (dated("2024-01-01", "soon", "later"), {}, "log.csv: 2 of 3 rows.*'timestamp'.*'later'.*tolerated"),
     "over the share": (MESSY, {"interactions": MAPPED, "tolerated_share": 0.5}, "4 of 7 rows"),
-    "broken JSON": ('{"learner_id": 1, "course_id": 2}\n{"learner_id": 1, "cou\n', {}, "not a JSON object"),
+    "broken JSON": (
+        '{"learner_id": 1, "course_id": 2}\n{"learner_id": 1, "cou\n',
+        {},
+        "not a JSON object, such as line 2",
+    ),
     "ambiguous dates": (dated("03/04/2024", "05/04/2024"), {}, "does not show.*'03/04/2024'.*input.date_order"),
     "both orders": (dated("25/04/2024", "04/25/2024"), {}, "both day-first and month-first"),
     "bad pattern": (dated("2024"), {"time_format": "yyyy bb"}, "input.time_format"),
@@ -124,7 +128,7 @@ def test_reading_leaves_the_sessions_settings_as_they_were(spark, read, own):
 
 
 def test_an_id_that_lost_digits_as_a_float_is_refused(spark, read):
-    with pytest.raises(InputError, match=r"the interactions DataFrame.*'learner_id'.*lost digits"):
+    with pytest.raises(InputError, match=r"'learner_id' of the interactions DataFrame.*lost digits"):
         read(spark.sql("SELECT double(1234567890123456789) AS learner_id, 1 AS course_id"))
 
 

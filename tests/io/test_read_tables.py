@@ -83,7 +83,7 @@ def test_reruns_must_lead_to_one_course(rerun_of, message):
 HOURS = "course_id,hours\n1,1\n2,2\n5,five\n"
 TOLERANT = {"tolerated_share": 0.9}
 REFUSED = {
-    "other course ids": ("course_id\n001\n002\n", None, {}, "course ids barely match.*'001'.*'1'"),
+    "other course ids": ("course_id\nc1\nc2\n", None, {}, "course ids barely match.*'c1'.*'1'"),
     "other learner ids": (None, "learner_id\nA\nB\n", {}, "learner ids barely match.*'A'.*'a'"),
     "other excluded ids": (None, None, {"exclusions": "learner_id,course_id\nA,1\n"}, "learner ids barely match"),
     "word among numbers": (HOURS, None, {}, "'hours' is numeric except in 1 of 3.*'five'"),

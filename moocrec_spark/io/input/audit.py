@@ -10,8 +10,10 @@ from moocrec_spark.config.inputs import Input
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import literal
 from moocrec_spark.io.input.delimited import verify_suspects
+from moocrec_spark.io.input.ids import IdColumn, verify_ids
+from moocrec_spark.io.input.lines import with_line_numbers
 from moocrec_spark.io.input.names import Role
-from moocrec_spark.io.input.reader import KEPT, Reader
+from moocrec_spark.io.input.reader import KEPT, SUSPECT, Reader, Verdict
 from moocrec_spark.io.tables import TableReport
 
 _MAX_DRIVER_ROWS = 5_000_000  # about a gigabyte as Python objects
@@ -28,6 +30,7 @@ class Audit:
     warnings: list[str] = field(default_factory=list)
     rejected: list[DataFrame] = field(default_factory=list)
     cached: list[DataFrame] = field(default_factory=list)
+    id_columns: list[IdColumn] = field(default_factory=list)
     reading: str = ""
     """The table that Spark is working on, for failures that do not name a file."""
 
@@ -44,29 +47,33 @@ class Audit:
 
     def count(self, reader: Reader, rows: DataFrame) -> None:
         """Count the outcomes of `rows`, from `Reader.judge`, in Spark, and `settle` the table."""
-        self.settle(reader, rows, rows.groupBy("outcome", "suspect").count().collect())
+        self.settle(reader, rows, rows.groupBy("outcome", "signs").count().collect())
 
     def collect(self, reader: Reader, rows: DataFrame, limit: int = _MAX_DRIVER_ROWS, advice: str = "") -> list[Row]:
         """Bring the kept `rows` to the driver, and `settle` the table. More than `limit` are refused, with `advice`."""
         found = rows.coalesce(1).take(limit + 1)
         if len(found) > limit:
             raise InputError(f"{reader.source.name} has more than {limit:,} rows. {advice}".strip())
-        self.settle(reader, rows, [(row.outcome, row.suspect, 1) for row in found])
+        self.settle(reader, rows, [(row.outcome, row.signs, 1) for row in found])
         return [row for row in found if row.outcome == KEPT]
 
     def settle(self, reader: Reader, rows: DataFrame, tallies: Iterable[Sequence[int]]) -> None:
         """Add the table's report, or raise `InputError` if it has more unreadable rows than are tolerated.
 
-        `rows` is from `Reader.judge`. Each tally is an outcome's code, the `suspect` flag and a number of rows.
+        `rows` is from `Reader.judge`. Each tally is an outcome's code, `signs` and a number of rows.
         """
         counts: Counter[int] = Counter()
-        suspects = False
-        for outcome, suspect, count in tallies:
+        signs = 0
+        for outcome, own_signs, count in tallies:
             counts[outcome] += count
-            suspects |= bool(suspect)
+            signs |= own_signs
         source = reader.source
-        if suspects and source.layout:
+        if signs & SUSPECT and source.layout:
             verify_suspects(rows.sparkSession, source.files, reader.role, source.layout)
+        id_columns = reader.id_columns(signs)
+        self.id_columns += id_columns
+        for kind in dict.fromkeys(column.kind for column in id_columns):
+            verify_ids([column for column in self.id_columns if column.kind == kind])
         left_out = {code: count for code, count in sorted(counts.items()) if code != KEPT}
         if faults := {code: count for code, count in left_out.items() if reader.outcomes[code].value}:
             self._weigh_faults(reader, rows, faults, counts.total())
@@ -110,19 +117,28 @@ class Audit:
         if not reader.tolerant or count / total > self.settings.tolerated_share:
             worst = max(faults, key=lambda code: faults[code])
             outcome = reader.outcomes[worst]
-            file, value, _ = rows.where(f"outcome = {worst}").selectExpr("min(fault)").collect()[0][0]
-            where = f" in {file}" if len(source.files) > 1 else ""
-            example = f"In {faults[worst]:,}, {outcome.reason}, such as {value.strip()[:100]!r}{where}."
+            found = _faults(reader, rows, worst).orderBy("file", "line", "value").take(1)[0]
+            value = found.value if outcome.verdict == Verdict.MALFORMED else repr(found.value.strip()[:100])
+            where = f" in {found.file}" if len(source.files) > 1 else ""
+            example = f"In {faults[worst]:,}, {outcome.reason}, such as {value}{where}."
             sentences = [f"{summary}.", example, outcome.advice, _ROW_ADVICE if reader.tolerant else _RULE_ADVICE]
             raise InputError(" ".join(filter(None, sentences)))
         self.warnings.append(f"{summary}, and were left out.")
-        reasons = " ".join(f"WHEN {code} THEN {literal(reader.outcomes[code].reason)}" for code in faults)
-        self.rejected.append(
-            rows.where("fault IS NOT NULL").selectExpr(
+        self.rejected += [
+            _faults(reader, rows, code).selectExpr(
                 f"'{reader.role.name}' AS `table`",
-                f"{'fault.file' if len(source.files) > 1 else literal(source.name)} AS file",
-                f"CASE outcome {reasons} END AS reason",
-                "fault.value",
-                "fault.row",
+                f"{'file' if len(source.files) > 1 else literal(source.name)} AS file",
+                f"{literal(reader.outcomes[code].reason)} AS reason",
+                "value",
+                "row",
             )
-        )
+            for code in faults
+        ]
+
+
+def _faults(reader: Reader, rows: DataFrame, code: int) -> DataFrame:
+    """The `file`, `value` and `row` of the unreadable rows of one outcome, and the `line` of malformed ones."""
+    faults = rows.where(f"outcome = {code}").select("fault.*")
+    if reader.outcomes[code].verdict == Verdict.MALFORMED:
+        return with_line_numbers(faults, reader.source.files)
+    return faults.selectExpr("*", "0 AS line")

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 _YES = ["1", "1.0", "true", "t", "yes", "y"]
 _NO = ["0", "0.0", "false", "f", "no", "n"]
 _NO_VALUE = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"]
+_CURRENCY = r"([A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CAD|AUD|CHF|INR|CNY|JPY|BRL)"
 
 
 def literal(text: str) -> str:
@@ -51,11 +52,22 @@ def number(cell: str, decimal: str | None, usual: str) -> str:
     """
     # Most numbers are only digits, and skip the slower patterns.
     digits = f"WHEN {matches(cell, '[0-9]{1,18}')} THEN CAST({cell} AS DOUBLE)"
+    price = _price_branch(cell)
     if decimal:
-        return f"CASE {digits} {_number_branch(cell, decimal)} END"
+        return f"CASE {digits} {_number_branch(cell, decimal)} {price} END"
     other = "," if usual == "." else "."
     doubtful = matches(cell, rf"[-+]?[1-9]\d?\d?[{other}]\d\d\d")
-    return f"CASE {digits} WHEN {doubtful} THEN NULL {_number_branch(cell, usual)} {_number_branch(cell, other)} END"
+    either = f"{_number_branch(cell, usual)} {_number_branch(cell, other)}"
+    return f"CASE {digits} WHEN {doubtful} THEN NULL {either} {price} END"
+
+
+def _price_branch(cell: str) -> str:
+    """A price has at most two decimals, so a mark before three digits groups thousands, whichever it is."""
+    space = r"[ \u00a0\u202f]"
+    amount = rf"(\d+|[1-9]\d?\d?(([.,']|{space})\d\d\d)+)([.,]\d\d?)?"
+    digits = replaced(cell, r"[^\d.,]|[.,](?=\d\d\d)", "")
+    shape = f"{_CURRENCY}{space}?{amount}|{amount}{space}?{_CURRENCY}"
+    return f"WHEN {matches(cell, shape)} THEN try_cast(replace({digits}, ',', '.') AS DOUBLE)"
 
 
 def _number_branch(cell: str, mark: str) -> str:

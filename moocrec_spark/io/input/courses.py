@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input import cells
 from moocrec_spark.io.input.audit import Audit
-from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.input.names import ID_LABEL, Role
 from moocrec_spark.io.input.reader import Reader
 from moocrec_spark.io.input.reruns import Reruns
 from moocrec_spark.io.tables import Course
@@ -17,8 +17,6 @@ from moocrec_spark.io.tables import Course
 _TRAITS = ("subject", "level", "language")
 _KNOWN = ("course_id", "title", "description", "active", "prerequisites", "rerun_of", *_TRAITS)
 _MAX_TRAIT_VALUES = 500  # a column with more is free text, and would swell the models' inputs
-# Ids and row numbers look like numbers, but their order is never a feature.
-_ID_LABEL = re.compile(r"(?i:(.*[\W_])?id|index|unnamed.*)|.*[a-z](Id|ID)|")
 
 
 def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> tuple[list[Course], Reruns]:
@@ -64,6 +62,8 @@ def _known_fields(reader: Reader) -> list[str]:
         place = reader.find(name)
         cell = "CAST(NULL AS STRING)" if place is None else reader.cell(place, name)
         reader.field(name, cells.several(cell) if name == "prerequisites" else cell)
+        if place is not None and name in ("rerun_of", "prerequisites"):
+            reader.holds_ids(place, "course_id", several=name == "prerequisites")
     if reader.find("title") is not None:
         # A spreadsheet's last row would otherwise become a course, and be recommended as new.
         summing = cells.one_of("course_id", ["total", "totals", "grand total", "sum"])
@@ -94,11 +94,17 @@ def _key(label: str) -> str:
 
 
 def _is_attribute(reader: Reader, rows: list[dict], place: int) -> bool:
-    """Whether a column is numeric. One that is mostly numbers, with some words, is refused."""
+    """Whether a column is numeric. Among prices, `Free` is set to 0. Any other words among numbers are refused."""
     label = reader.label(place)
     filled = [row for row in rows if row[f"text{place}"] is not None]
-    if not filled or _ID_LABEL.fullmatch(label) or reader.source.kinds[place] == "seconds":
+    if not filled or ID_LABEL.fullmatch(label) or reader.source.kinds[place] == "seconds":
         return False
+    currencies = {sign for row in filled for sign in _currency_of(row[f"text{place}"], row[f"number{place}"])}
+    if len(currencies) > 1:  # such prices cannot be compared
+        return False
+    for row in filled:
+        if currencies and row[f"text{place}"].casefold() == "free":
+            row[f"number{place}"] = 0.0
     words = [row[f"text{place}"] for row in filled if row[f"number{place}"] is None]
     doubtful = [word for word in words if re.fullmatch(r"[-+]?\d{1,3}[.,]\d{3}", word)]
     if words and len(words) - len(doubtful) <= (len(filled) - 1) / 2:
@@ -108,6 +114,11 @@ def _is_attribute(reader: Reader, rows: list[dict], place: int) -> bool:
             "input.courses.traits or input.courses.ignore. A number such as 1,234 needs input.decimal."
         )
     return not words
+
+
+def _currency_of(text: str, number: float | None) -> list[str]:
+    """The currency's sign or code if the text was read as a price, in a list; otherwise an empty list."""
+    return [] if number is None else re.findall(r"[A-Z]{3}|[A-Z]*[^\w\s.,'%+-]", text)
 
 
 def _is_trait(rows: list[dict], place: int) -> bool:

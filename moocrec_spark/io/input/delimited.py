@@ -7,7 +7,7 @@ from pyspark.sql import types as T
 
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import among, literal, matches
-from moocrec_spark.io.input.layout import Layout, find_layout, wrong_encoding
+from moocrec_spark.io.input.layout import MAX_LINE_BYTES, Layout, find_layout, wrong_encoding
 from moocrec_spark.io.input.names import Role, plain
 from moocrec_spark.io.storage import File
 
@@ -21,6 +21,8 @@ UNBALANCED_QUOTE = (
 UNPARSED = "_unparsed_line"
 _UNDECODED = literal("\ufffd")
 _BETWEEN_CELLS = "\x1f"
+# Spark 4 refuses windows-1252. It is ISO-8859-1 but for these bytes, so it is read as that and then translated.
+_WINDOWS_BYTES = bytes(byte for byte in range(0x80, 0xA0) if bytes([byte]).decode("cp1252", "ignore"))
 
 
 def read_delimited(spark: SparkSession, files: list[File], role: Role) -> tuple[DataFrame, Layout]:
@@ -41,23 +43,30 @@ def _read(spark: SparkSession, files: list[File], role: Role, layout: Layout, fi
     places = sorted(range(len(first.header)), key=lambda place: plain(first.header[place]))
     own_places = sorted(range(len(layout.header)), key=lambda place: plain(layout.header[place]))
     cells = [f"raw{place}" for _, place in sorted(zip(own_places, places, strict=True))]
+    windows = role.settings.encoding == "windows-1252"
+    split = _can_split(spark, files, role, layout)
     rows = spark.read.csv(
         [file.pattern for file in files],
         schema=_schema(layout),
         header=True,
         enforceSchema=True,
         sep=layout.delimiter,
-        encoding=role.settings.encoding,
+        encoding="iso-8859-1" if windows else role.settings.encoding,
         quote='"' if layout.quoted else "",
         escape='"',
         lineSep=layout.line_end,
         ignoreLeadingWhiteSpace=True,
         ignoreTrailingWhiteSpace=True,
-        multiLine=not _can_split(spark, files, role, layout),
+        multiLine=not split,
+        # An unclosed quote makes one cell of the rest of the file. The parser allocates the whole limit at once.
+        maxCharsPerColumn=MAX_LINE_BYTES if not split and any(file.size > MAX_LINE_BYTES for file in files) else -1,
         mode="PERMISSIVE",
         columnNameOfCorruptRecord=UNPARSED,
         unescapedQuoteHandling="RAISE_ERROR",
     ).toDF(*cells, "broken")
+    if windows:
+        as_read, meant = (literal(_WINDOWS_BYTES.decode(encoding)) for encoding in ("iso-8859-1", "cp1252"))
+        rows = rows.selectExpr(*(f"translate({cell}, {as_read}, {meant}) AS {cell}" for cell in cells), "broken")
     # Naming every cell also stops Spark from skipping columns, which would hide rows of the wrong length.
     joined = f"concat_ws({literal(_BETWEEN_CELLS)}, {', '.join(cells)})"
     # Spark trims a cell only if it is not quoted.

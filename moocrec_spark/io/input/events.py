@@ -1,12 +1,12 @@
 """Reads the interactions: parsed and cached in one pass, and validated by one aggregation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from moocrec_spark.core.errors import InputError
-from moocrec_spark.io.input import cells, times
+from moocrec_spark.io.input import cells, order, times
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.names import Role
 from moocrec_spark.io.input.reader import KEPT, Outcome, Reader, Verdict
@@ -52,18 +52,23 @@ def read_log(spark: SparkSession, table: str | DataFrame, translation: Translati
         rows = audit.persist(_judge(reader, translation))
         by_period, courses = _summarise(reader, rows, clock)
         seen = {row.outcome for row in by_period}
-        shown = [order for code, order in unordered.items() if code in seen]
-        if not shown:
+        kept = [row for row in by_period if row.outcome == KEPT]
+        # Only the whole column shows the order of day and month, or that no times differ. Such a log is parsed again.
+        if shown := [proved for code, proved in unordered.items() if code in seen]:
+            date_order = _date_order(reader, rows, shown, list(unordered))
+            audit.settings = settings.model_copy(update={"date_order": date_order})
+        elif clock == "timestamp" and not order.has_order(kept) and _can_use_positions(reader, seen):
+            audit.warnings.append(f"{order.NO_ORDER} Its positions are used.")
+            columns = role.settings.columns | {"timestamp": ""}
+            role = replace(role, settings=role.settings.model_copy(update={"columns": columns}))
+        else:
             break
-        # Only the whole column can show the order of day and month, so such a log is parsed a second time.
-        audit.settings = settings.model_copy(update={"date_order": _date_order(reader, rows, shown, list(unordered))})
         rows.unpersist()
-    audit.settle(reader, rows, [(row.outcome, row.suspect, row.events) for row in by_period])
+    audit.settle(reader, rows, [(row.outcome, row.signs, row.events) for row in by_period])
     audit.require_rows("interactions")
-    kept = [row for row in by_period if row.outcome == KEPT]
-    clock, time = _settle_times(kept, audit) if clock == "timestamp" else (clock, "time")
-    if settings.as_of and clock != "timestamp":
+    if settings.as_of and not (clock == "timestamp" and any((row.period or 0) > 0 for row in kept)):
         raise InputError(f"as_of is set, but {reader.source.name} has no timestamps to compare with it.")
+    clock, time = order.settle_times(kept, audit) if clock == "timestamp" else (clock, "time")
     events = rows.where(f"outcome = {KEPT}").selectExpr(*_FIELDS[:2], f"{time} AS time", *_FIELDS[3:])
     if not any(row.completions for row in kept):
         events = events.drop("completed_at")
@@ -71,11 +76,26 @@ def read_log(spark: SparkSession, table: str | DataFrame, translation: Translati
     return LogRows(rows, events, sum(row.events for row in kept), clock, courses)
 
 
+def _can_use_positions(reader: Reader, seen: set[int]) -> bool:
+    """Not if that would hide unreadable times, which are among the outcomes `seen`, or undo `as_of`."""
+    unreadable = any(reader.outcomes[code].verdict == Verdict.UNREADABLE for code in seen - {KEPT})
+    return not unreadable and not reader.settings.as_of and reader.find("position") is not None
+
+
+def _refuse_serial_dates(reader: Reader, place: int, field: str) -> None:
+    reader.refuse(
+        place,
+        f"{field} IS NULL AND {cells.matches(reader.cell(place), times.SERIAL_DATE)}",
+        "is an Excel serial date (days since 30 December 1899)",
+        "Format the column as dates, like 2024-03-14, and export it again. If it is only an order, map it to position.",
+    )
+
+
 def _add_fields(reader: Reader) -> Clock:
     """Add the log's columns to the reader, and return what orders its events."""
     reader.allow_only("learner_id", "course_id", "timestamp", "position", "rating", "completed")
     reader.id("learner_id")
-    reader.id("course_id")
+    reader.id("course_id", "key" if reader.settings.lookup.path else None)
     if (rating := reader.find("rating")) is None:
         reader.field("rating", "CAST(NULL AS DOUBLE)")
     else:
@@ -87,14 +107,17 @@ def _add_fields(reader: Reader) -> Clock:
     else:
         finished = _seconds(reader, completed)
         before = "" if as_of is None else f" AND {finished} < {as_of}D"
+        _refuse_serial_dates(reader, completed, "completed")
         reader.flag("completed", blank=False, otherwise=f"{finished} >= {times.DAY}{before}")
         cell = reader.cell(completed)
         # No spelling of yes or no has over 5 characters, and `0` must not be taken for a time.
         reader.field("completed_at", f"IF({cells.has_value(cell)} AND length({cell}) > 5, {finished}, NULL)")
 
-    if (timestamp := reader.find("timestamp")) is not None:
+    # A column that is named `position` comes before one that is only an alias of `timestamp`.
+    if (timestamp := reader.find("timestamp", aliases=reader.find("position", aliases=False) is None)) is not None:
         cell = reader.cell(timestamp, "timestamp")
         reader.field("time", _seconds(reader, timestamp))
+        _refuse_serial_dates(reader, timestamp, "time")
         advice = "Give its form in input.time_format; or, if it is only an order, map it to position."
         dated = "" if reader.settings.date_order or reader.settings.time_format else _not_year_last(cell)
         reader.refuse(timestamp, f"time IS NULL AND {cells.has_value(cell)}{dated}", "is not a time", advice)
@@ -105,6 +128,7 @@ def _add_fields(reader: Reader) -> Clock:
         reader.number("time", position, "position")
         reader.refuse(position, "time IS NULL", "is blank")
         return "position"
+    order.require_no_dates(reader)
     reader.field("time", "0D")
     return "none"
 
@@ -171,10 +195,10 @@ def _summarise(reader: Reader, rows: DataFrame, clock: Clock) -> tuple[list[Row]
     """
     settings = reader.settings
     period = f"floor(time / {times.PERIOD})" if clock == "timestamp" else "0L"
-    keys = f"outcome, suspect, IF(outcome = {KEPT}, {period}, NULL), NULL, NULL, NULL, NULL, course_id"
+    keys = f"outcome, signs, IF(outcome = {KEPT}, {period}, NULL), NULL, NULL, NULL, NULL, course_id"
     summary = (
-        rows.selectExpr("time", "completed_at", f"stack(2, {keys}) AS (outcome, suspect, period, course_id)")
-        .groupBy("outcome", "suspect", "period", "course_id")
+        rows.selectExpr("time", "completed_at", f"stack(2, {keys}) AS (outcome, signs, period, course_id)")
+        .groupBy("outcome", "signs", "period", "course_id")
         .agg(
             F.expr("count(*) AS events"),
             F.expr("min(time) AS first"),
@@ -191,27 +215,3 @@ def _summarise(reader: Reader, rows: DataFrame, clock: Clock) -> tuple[list[Row]
             f"{reader.label(reader.require('course_id'))!r}. Check that it names courses, or raise input.max_courses."
         )
     return [row for row in summary if row.outcome is not None], courses
-
-
-def _settle_times(kept: list[Row], audit: Audit) -> tuple[Clock, str]:
-    """The log's clock, and SQL for an event's time, from the `kept` rows of the summary.
-
-    An event with a blank or stray time still shows that the course was taken, so it moves to one end of the log.
-    """
-    undated = sum(row.events for row in kept if (row.period or 0) <= 0)
-    periods = [times.Period(row.first, row.last, row.events) for row in kept if (row.period or 0) > 0]
-    if not periods:
-        audit.warnings.append("The log's timestamps are all blank, so its order is unknown.")
-        return "none", "0D"
-    # With as_of, the present is given, and no date can move it.
-    trusted = sorted(periods) if audit.settings.as_of else times.believable(periods, audit.settings.stray_gap_days)
-    first, last = trusted[0].first, max(period.last for period in trusted)
-    if undated:
-        audit.warnings.append(f"{undated:,} events have no time, and count as the log's oldest.")
-    if stray := sum(period.events for period in periods) - sum(period.events for period in trusted):
-        audit.warnings.append(
-            f"{stray:,} events are dated long after the rest, which end on {times.day_of(last)}, and count as of that "
-            "day. If their dates are right, raise input.stray_gap_days."
-        )
-    audit.report("interactions").facts.append(f"from {times.day_of(first)} to {times.day_of(last)}")
-    return "timestamp", f"least(greatest(time, {first}D), {last}D)"

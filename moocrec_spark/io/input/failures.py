@@ -7,10 +7,13 @@ from pyspark.errors import PySparkException
 
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.delimited import UNBALANCED_QUOTE
+from moocrec_spark.io.input.layout import LONG_LINE
 
 # What the Java stack trace says, and what that means for the table.
 _CAUSES = {
     "Unescaped quote character": UNBALANCED_QUOTE,
+    "Length of parsed input": LONG_LINE,
+    "MALFORMED_CSV_RECORD|Number of columns processed": "has a row of over 20,480 cells, which is the limit.",
     r"Unexpected end of (ZLIB )?input stream|ZipException|not a gzip file|CRC check|is not a Parquet file": (
         "is cut short or damaged. Export it again."
     ),
@@ -18,7 +21,7 @@ _CAUSES = {
         "has nanosecond timestamps, which this Spark cannot read. Write microseconds (in pandas, "
         "coerce_timestamps='us'), or set spark.sql.legacy.parquet.nanosAsLong=true."
     ),
-    "CANNOT_MERGE|Failed merging schema|Conflicting (partition|directory)": "holds files whose columns disagree.",
+    "CANNOT_MERGE|Failed merging schema": "holds files whose columns disagree.",
     "COLUMN_ALREADY_EXISTS": "has two columns whose names differ only in case.",
     "DATETIME_PATTERN|Illegal pattern character|Unknown pattern letter|PARSE_DATETIME_BY_NEW_PARSER": (
         "cannot be read with input.time_format. Check it against Spark's datetime patterns."

@@ -1,4 +1,4 @@
-"""Finds the files of an input table, under names that Spark's readers accept."""
+"""Prepares the files of an input table for Spark's readers."""
 
 import atexit
 import re
@@ -10,14 +10,23 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 
 from moocrec_spark.core.errors import InputError
-from moocrec_spark.io.storage import HIDDEN, File, Folder
+from moocrec_spark.io.input.layout import LONG_LINE, MAX_LINE_BYTES, file_format
+from moocrec_spark.io.storage import HIDDEN, SAMPLE_BYTES, File, Folder
 
 _GZIP_START = b"\x1f\x8b"
+_MAX_UNPACKED_BYTES = 256 * 2**20
 
 
-def find_files(spark: SparkSession, path: str) -> list[File]:
-    """The files that `path` names, as `Folder.files` lists them, each of which Spark can read."""
-    return [_readable(spark, file) for file in Folder(spark, path).files()]
+def readable_files(spark: SparkSession, folder: Folder, files: list[File]) -> list[File]:
+    """The `files` of `folder`, under names that Spark reads. Text with a line that would fill the heap is refused."""
+    files = [_readable(spark, file) for file in files]
+    # Searching a gzipped file means unpacking it here on the driver, which is too slow for a cluster's worth of them.
+    unpack = sum(file.size for file in files if file.compressed) <= _MAX_UNPACKED_BYTES
+    for file in files:
+        large = unpack and len(file.sample) == SAMPLE_BYTES if file.compressed else file.size > MAX_LINE_BYTES
+        if large and file_format(file) != "parquet" and folder.has_long_line(file, MAX_LINE_BYTES):
+            raise InputError(f"{file.name} {LONG_LINE}")
+    return files
 
 
 def _readable(spark: SparkSession, file: File) -> File:
@@ -29,7 +38,9 @@ def _readable(spark: SparkSession, file: File) -> File:
         raise InputError(
             f"Spark cannot read {file.uri} under that name. Rename it: no leading _ or dot, no colon, .gz for gzip."
         )
-    link = Path(tempfile.mkdtemp(prefix="moocrec-"), "table.gz" if gzipped else "table" + base.replace(":", "-"))
-    atexit.register(shutil.rmtree, link.parent, ignore_errors=True)
+    links = tempfile.mkdtemp(prefix="moocrec-")
+    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    link = Path(links, *file.folders, "table.gz" if gzipped else "table" + base.replace(":", "-"))
+    link.parent.mkdir(parents=True, exist_ok=True)
     link.symlink_to(file.uri.removeprefix("file:"))
-    return replace(Folder(spark, f"file:{link}").files()[0], name=file.name)
+    return replace(Folder(spark, f"file:{link}").files()[0], name=file.name, folders=file.folders)

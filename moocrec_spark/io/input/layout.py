@@ -6,15 +6,22 @@ import io
 import re
 from dataclasses import dataclass
 from itertools import islice
+from statistics import mode
 from typing import Literal
 
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.names import Role
+from moocrec_spark.io.input.partitions import partition_keys
 from moocrec_spark.io.storage import File
 
 Format = Literal["csv", "json", "parquet"]
 _DELIMITERS = ",;\t|"
 _ROWS_TO_SEARCH = 50
+MAX_LINE_BYTES = 16 * 2**20  # Spark holds several copies of a line, in a heap that may be 1 GB
+LONG_LINE = (
+    f"has a line or a cell of over {MAX_LINE_BYTES >> 20} MB, which is the limit. "
+    "Look for missing line breaks, an embedded file, or a double quote that is never closed."
+)
 
 
 @dataclass(frozen=True)
@@ -52,18 +59,23 @@ def find_layout(file: File, role: Role) -> Layout:
         quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, skipinitialspace=True)
         rows = [tuple(row) for row in islice(filter(any, reader), _ROWS_TO_SEARCH)]
-        candidates += [Layout(delimiter, quoted, line_end, row, tuple(rows[:place])) for place, row in enumerate(rows)]
+        # A row counts as no wider than most, or one with a cell too many would be shown as the header.
+        usual_width = mode(map(len, rows)) if rows else 0
+        for place, row in enumerate(rows):
+            lacking = role.lacking((*row, *partition_keys(file)))
+            rank = (len(lacking), -min(len(row), usual_width) if lacking else -len(row), place)
+            candidates.append((rank, lacking, Layout(delimiter, quoted, line_end, row, tuple(rows[:place]))))
     if not candidates:
         raise InputError(f"{file.name} is empty.")
-    best = min(candidates, key=lambda each: (len(role.lacking(each.header)), -len(each.header), len(each.above)))
-    if lacking := role.lacking(best.header):
+    _, lacking, best = min(candidates, key=lambda candidate: candidate[0])
+    if lacking:
         raise role.missing_column(file.name, lacking[0], best.header)
     return best
 
 
 def wrong_encoding(name: str, role: Role) -> InputError:
     """The error for a file, called `name`, that is not in its table's encoding."""
-    setting = f", or set input.{role.name}.encoding to utf-16 or iso-8859-1" if role.configurable else ""
+    setting = f", or set input.{role.name}.encoding to windows-1252, iso-8859-1 or utf-16" if role.configurable else ""
     return InputError(f"{name} is not {role.settings.encoding.upper()} text. Save it as UTF-8{setting}.")
 
 

@@ -49,6 +49,8 @@ def open_learners(spark: SparkSession, table: str | DataFrame, audit: Audit) -> 
         if (place := reader.find(name)) is not None:
             cell = reader.cell(place, name)
             values[name] = cell if name == "company" else cells.several(cell)
+            if name == "company" and settings.visibility:  # otherwise it is only a label, and matches no other table
+                reader.holds_ids(place, "company")
     if categories := [reader.cell(reader.named(name), "category") for name in settings.learner_categories]:
         values["categories"] = f"array({', '.join(categories)})"
     if numbers := {f"number{place}": name for place, name in enumerate(settings.learner_numbers)}:
@@ -72,7 +74,7 @@ def verify_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame 
     if found["unusual"]:
         audit.count(table.reader, table.rows)
     else:
-        audit.settle(table.reader, table.rows, [(KEPT, False, found["rows"] or 0)])
+        audit.settle(table.reader, table.rows, [(KEPT, found["signs"] or 0, found["rows"] or 0)])
     sides = {name: (found["in_table"], found["table_only"]), "the log": (found["in_log"], found["log_only"])}
     audit.require_overlap("learner ids", found["shared"], sides)
     audit.report("learners").facts.append(f"{found['in_table']:,} learners, {found['shared']:,} of them in the log")
@@ -89,16 +91,18 @@ def verify_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame 
 
 def _compare(rows: DataFrame, log_rows: DataFrame) -> dict:
     """The counts and example ids that `verify_learners` needs, from one aggregation over both tables' ids."""
-    unusual = f"int(outcome != {KEPT} OR suspect) AS unusual"
+    unusual = f"int(outcome != {KEPT}) AS unusual"
     content = f"xxhash64({', '.join(_BLANKS)}) AS content"
-    listed = rows.selectExpr("learner_id", "1 AS listed", "0 AS logged", unusual, content)
-    logged = log_rows.selectExpr("learner_id", "0", "1", "0", "NULL")
+    listed = rows.selectExpr("learner_id", "1 AS listed", "0 AS logged", unusual, content, "signs")
+    logged = log_rows.selectExpr("learner_id", "0", "1", "0", "NULL", "0")
     sums = ", ".join(f"sum({name}) AS {name}" for name in ("listed", "logged", "unusual"))
     each = listed.union(logged).groupBy("learner_id")
-    counted = each.agg(F.expr(f"struct({sums}, min(content) != max(content) AS differs) AS counts"))
+    others = "min(content) != max(content) AS differs, bit_or(signs) AS signs"
+    counted = each.agg(F.expr(f"struct({sums}, {others}) AS counts"))
     totals = counted.selectExpr("learner_id", "counts.*").selectExpr(
         "sum(listed) AS rows",
         "sum(unusual) AS unusual",
+        "bit_or(signs) AS signs",
         "count_if(differs) AS differing",
         "count(IF(listed > 0, learner_id, NULL)) AS in_table",
         "count(IF(logged > 0, learner_id, NULL)) AS in_log",

@@ -6,12 +6,17 @@ from enum import IntEnum
 from pyspark.sql import DataFrame, SparkSession
 
 from moocrec_spark.config.inputs import Input
+from moocrec_spark.config.personal import WITHHELD, is_personal
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input import cells
+from moocrec_spark.io.input.ids import IdColumn, Shape, shape
+from moocrec_spark.io.input.lines import fingerprint
 from moocrec_spark.io.input.names import Role, places_of
 from moocrec_spark.io.input.source import open_source
 
 KEPT = 0
+SUSPECT = 1
+"""The lowest bit of a row's `signs`, which is its source's `suspect`. The higher ones are the shapes of its ids."""
 
 
 class Verdict(IntEnum):
@@ -57,17 +62,19 @@ class Reader:
         self.outcomes: dict[int, Outcome] = {}
         self._fields: dict[str, str] = {}
         self._used: set[int] = set()
-        for name in (*role.required, *role.settings.columns):
+        self._ids: list[tuple[int, str, str]] = []
+        self._personal: set[int] = set()
+        for name in (*role.required, *(name for name, label in role.settings.columns.items() if label)):
             self.require(name)
-        shape = "has more or fewer cells than the header" if self.source.layout else "is not a JSON object"
-        self.rule(Outcome(Verdict.MALFORMED, "broken IS NOT NULL", f"the row {shape}", "broken"))
+        fault = "has more or fewer cells than the header" if self.source.layout else "is not a JSON object"
+        self.rule(Outcome(Verdict.MALFORMED, "broken IS NOT NULL", f"the row {fault}", fingerprint("broken")))
         self._add_filters()
 
-    def find(self, name: str) -> int | None:
+    def find(self, name: str, aliases: bool = True) -> int | None:
         """The place of the column that moocrec calls `name`, or None if the table has none."""
-        places = self.role.locate(name, self.source.labels)
+        places = self.role.locate(name, self.source.labels, aliases)
         if len(places) > 1:
-            raise InputError(f"{self.source.name} has {len(places)} columns named {self.label(places[0])!r}.")
+            raise self.role.ambiguous_column(self.source.name, name, [self.label(place) for place in places])
         return places[0] if places else None
 
     def require(self, name: str) -> int:
@@ -117,15 +124,31 @@ class Reader:
         reason = f"column {self.label(place)!r} {fault}"
         return self.rule(Outcome(Verdict.UNREADABLE, condition, reason, f"coalesce(raw{place}, '')", advice))
 
-    def id(self, name: str) -> None:
-        """Add the required column `name` as a field of ids, which must not be blank."""
+    def id(self, name: str, kind: str | None = None) -> None:
+        """Add the required column `name` as a field of ids, which must not be blank. `kind` defaults to the name."""
         place = self.require(name)
         cell = self.cell(place, name)
         self.field(name, cell)
         self.refuse(place, f"{cell} IS NULL", "is blank", "The values in input.nulls count as blank.")
-        if self.source.kinds[place] == "fraction":
-            advice = "Store ids as text or integers."
-            self.refuse(place, f"contains({cell}, 'E')", "is a floating-point number that has lost digits", advice)
+        self.holds_ids(place, kind or name)
+
+    def holds_ids(self, place: int, kind: str, several: bool = False) -> None:
+        """Have a column's ids compared with all others of their `kind`. With `several`, a cell is a list of them."""
+        if self.settings.verify_ids:
+            self._ids.append((place, kind, cells.several(self._text(place)) if several else ""))
+
+    def id_columns(self, signs: int) -> list[IdColumn]:
+        """The columns that hold ids, given the `signs` of all the rows joined by `|`."""
+        return [
+            IdColumn(
+                kind,
+                f"column {self.label(place)!r} of {self.source.name}",
+                self.source.rows,
+                listed or f"array({self._text(place)})",
+                Shape((signs >> _shift(index)) % 2 ** len(Shape)),
+            )
+            for index, (place, kind, listed) in enumerate(self._ids)
+        ]
 
     def as_number(self, place: int) -> str:
         """SQL for a column's number; null when it is not one."""
@@ -156,15 +179,16 @@ class Reader:
 
     def typed(self) -> DataFrame:
         """The source's rows with the cells and the fields added, ready for joins and then for `judge`."""
-        texts = [f"{cells.text(f'raw{place}', self.settings.nulls)} AS cell{place}" for place in sorted(self._used)]
+        texts = [f"{self._text(place)} AS cell{place}" for place in sorted(self._used)]
         fields = [f"{value} AS {name}" for name, value in self._fields.items()]
         return self.source.rows.selectExpr("*", *texts).selectExpr("*", *fields)
 
     def judge(self, typed: DataFrame, *columns: str) -> DataFrame:
         """Apply the rules to the `typed` rows, and select the SQL `columns` with three more.
 
-        `outcome` is `KEPT` or a key of `outcomes`. `suspect` is the source's. `fault` is null unless the row is
-        unreadable, and then has its `file`, the offending `value`, and the used columns as JSON in `row`.
+        `outcome` is `KEPT` or a key of `outcomes`. `signs` has bits for what needs a closer look: see `SUSPECT`.
+        `fault` is null unless the row is unreadable, and then has its `file`, the offending `value`, and the used
+        columns as JSON in `row`. A malformed row's value is its `lines.fingerprint`.
         """
         limit = self.settings.max_cell_length
         for place in sorted(self._used):
@@ -174,21 +198,52 @@ class Reader:
         outcome = " ".join(f"WHEN {each.condition} THEN {code}" for code, each in ordered)
         faults = {code: each.value for code, each in ordered if each.value}
         value = " ".join(f"WHEN {code} THEN {text}" for code, text in faults.items())
-        row = ", ".join(f"{cells.literal(self.label(place))}, raw{place}" for place in sorted(self.meanings))
-        fault = f"struct(file, left(CASE outcome {value} END, 1000) AS value, to_json(named_struct({row})) AS row)"
+        shown = sorted(self.meanings.keys() - self._personal)
+        # In a malformed row, any cell after the first may have slipped in from a column that is not used.
+        first = [place for place in shown if place == 0 and self.source.layout]
+        row = f"IF(broken IS NULL, {self._as_json(shown)}, {self._as_json(first)})"
+        fault = f"struct(file, left(CASE outcome {value} END, 1000) AS value, {row} AS row)"
         return typed.selectExpr("*", f"CASE {outcome} ELSE {KEPT} END AS outcome").selectExpr(
-            *columns, "outcome", "suspect", f"IF(outcome IN ({', '.join(map(str, faults))}), {fault}, NULL) AS fault"
+            *columns,
+            "outcome",
+            f"{self._signs()} AS signs",
+            f"IF(outcome IN ({', '.join(map(str, faults))}), {fault}, NULL) AS fault",
         )
 
+    def _text(self, place: int) -> str:
+        return cells.text(f"raw{place}", self.settings.nulls)
+
+    def _as_json(self, places: list[int]) -> str:
+        pairs = ", ".join(f"{cells.literal(self.label(place))}, raw{place}" for place in places)
+        return f"to_json(named_struct({pairs}))" if places else "'{}'"
+
+    def _signs(self) -> str:
+        signs = [f"IF(suspect, {SUSPECT}, 0)"]
+        for index, (place, _, listed) in enumerate(self._ids):
+            of_list = f"aggregate({listed}, 0, (found, one) -> found | {shape('one')})"
+            shapes = f"coalesce({of_list}, 0)" if listed else shape(f"cell{place}")
+            signs.append(f"shiftleft({shapes}, {_shift(index)})")
+        return " | ".join(signs)
+
     def _add_filters(self) -> None:
-        for filters, negation in ((self.role.settings.keep, "NOT "), (self.role.settings.drop, "")):
-            for name, values in filters.items():
+        for key, negation in (("keep", "not "), ("drop", "")):
+            for name, values in getattr(self.role.settings, key).items():
+                if WITHHELD in values:
+                    raise InputError(
+                        f"The values of the filter input.{self.role.name}.{key}.{name} could name people, so they were "
+                        "not stored with the model. Give that filter again, with --config or --set."
+                    )
                 place = self.named(name)
                 if "learner_id" in self.role.required and place == self.find("learner_id"):
-                    raise InputError(
-                        "A row filter on learner ids would put them in the model and the report. "
-                        "List them in the input.opt_outs table instead."
-                    )
+                    raise InputError("A row filter cannot name learner ids. List them in the input.opt_outs table.")
                 condition = negation + cells.one_of(self.cell(place, "row filter"), values)
                 listed = " or ".join(value or "blank" for value in values)
-                self.rule(Outcome(Verdict.FILTERED, condition, f"{self.label(place)} is {negation.lower()}{listed}"))
+                if is_personal(self.role.name, name, values):
+                    self._personal.add(place)
+                    listed = f"in the {key} filter"
+                self.rule(Outcome(Verdict.FILTERED, condition, f"{self.label(place)} is {negation}{listed}"))
+
+
+def _shift(index: int) -> int:
+    """Where the shapes of the table's `index`th column of ids start in `signs`."""
+    return SUSPECT.bit_length() + index * len(Shape)

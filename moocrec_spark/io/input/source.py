@@ -1,7 +1,7 @@
 """Brings files of any format, and users' own DataFrames, to one shape: rows of text cells."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pyspark.sql import DataFrame, SparkSession
@@ -10,10 +10,13 @@ from pyspark.sql import types as T
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import literal, replaced
 from moocrec_spark.io.input.delimited import UNPARSED, read_delimited
-from moocrec_spark.io.input.files import find_files
+from moocrec_spark.io.input.files import readable_files
+from moocrec_spark.io.input.json_lines import read_json_lines
+from moocrec_spark.io.input.lakes import read_lake_table, require_loose_files
 from moocrec_spark.io.input.layout import Layout, file_format
-from moocrec_spark.io.input.names import Role
-from moocrec_spark.io.storage import File
+from moocrec_spark.io.input.names import Role, plain
+from moocrec_spark.io.input.partitions import partition_columns
+from moocrec_spark.io.storage import File, Folder
 
 Kind = Literal["text", "integer", "fraction", "seconds"]
 
@@ -37,24 +40,39 @@ def open_source(spark: SparkSession, table: str | DataFrame, role: Role) -> Sour
     """Open a path or a DataFrame. `role` gives a text file's encoding, and the columns by which its header is found."""
     if isinstance(table, DataFrame):
         return _from_typed(f"the {role.name} DataFrame", table, [])
-    files = find_files(spark, table)
-    if not files:
+    folder = Folder(spark, table)
+    if (current := read_lake_table(spark, folder)) is not None:
+        return _from_typed(table, current, [])
+    if not (found := folder.files()):
         raise InputError(f"{table} is empty.")
+    if any(file.sample.startswith(b"PAR1") for file in found):
+        require_loose_files(folder, found)
+    return _with_partitions(_from_files(spark, table, readable_files(spark, folder, found), role))
+
+
+def _from_files(spark: SparkSession, name: str, files: list[File], role: Role) -> Source:
     formats = {file_format(file): file.name for file in files}
     if len(formats) > 1:
-        raise InputError(f"{table} holds files of different formats: {' and '.join(formats.values())}.")
+        raise InputError(f"{name} holds files of different formats: {' and '.join(formats.values())}.")
     if "csv" in formats:
         rows, layout = read_delimited(spark, files, role)
         labels = [label.strip() for label in layout.header]
-        return Source(table, rows, labels, ["text"] * len(labels), files, layout)
-    # Given the folder itself, Spark also finds the columns that are in its subfolders' names.
-    uris = [table] if any("=" in file.name.removeprefix(table) for file in files) else [file.pattern for file in files]
+        return Source(name, rows, labels, ["text"] * len(labels), files, layout)
     if "parquet" in formats:
-        return _from_typed(table, spark.read.parquet(*uris, mergeSchema=len(files) > 1), files)
-    lines = spark.read.json(uris, primitivesAsString=True, columnNameOfCorruptRecord=UNPARSED)
-    if lines.columns == [UNPARSED]:
-        raise InputError(f"{table} is not JSON Lines: it needs one whole object on each line, in UTF-8.")
-    return _from_typed(table, lines, files)
+        patterns = [file.pattern for file in files]
+        return _from_typed(name, spark.read.parquet(*patterns, mergeSchema=len(files) > 1), files)
+    return _from_typed(name, read_json_lines(spark, name, files), files)
+
+
+def _with_partitions(source: Source) -> Source:
+    """Adds the columns that are in the names of the files' folders, unless the files have them too."""
+    own = set(map(plain, source.labels))
+    columns = {label: value for label, value in partition_columns(source.files).items() if plain(label) not in own}
+    if not columns:
+        return source
+    added = [f"{value} AS raw{place}" for place, value in enumerate(columns.values(), len(source.labels))]
+    rows = source.rows.selectExpr("*", *added)
+    return replace(source, rows=rows, labels=[*source.labels, *columns], kinds=source.kinds + ["text"] * len(columns))
 
 
 def _from_typed(name: str, frame: DataFrame, files: list[File]) -> Source:

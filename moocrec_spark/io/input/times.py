@@ -16,7 +16,15 @@ _CLOCK = r"(,? +|T)\d\d?:\d\d(:\d\d([.,]\d+)?)?"
 _ZONE = r" ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)"
 _HALF_DAY = r"[ \u00a0\u202f]?[AaPp][Mm]"
 _ABOVE_TWELVE = r"(1[3-9]|2\d|3[01])"
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 
+MONTH = f"(?i:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\\.?"
+_WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[A-Za-z]*\.?,? )?"
+_DAY_OF_MONTH = r"(\d\d?)(?:st|nd|rd|th|\.)?"
+_DAY_THEN_NAME = rf"{_WEEKDAY}{_DAY_OF_MONTH}[-/ ]({MONTH}),?[-/ ](\d{{4}})(?:,? at)?"
+_NAME_THEN_DAY = rf"{_WEEKDAY}({MONTH})[-/ ]{_DAY_OF_MONTH},?[-/ ](\d{{4}})(?:,? at)?"
+
+SERIAL_DATE = r"[2-6]\d{4}([.,]\d+)?"  # a spreadsheet's count of days, from 1954 to 2091
 YEAR_LAST = rf"{_YEAR_LAST}(\D.*)?"
 DAY_FIRST = rf"{_ABOVE_TWELVE}[-/.](0?[1-9]|1[0-2])[-/.]\d{{4}}(\D.*)?"
 MONTH_FIRST = rf"(0?[1-9]|1[0-2])[-/.]{_ABOVE_TWELVE}[-/.]\d{{4}}(\D.*)?"
@@ -31,14 +39,14 @@ def seconds(cell: str, settings: Input) -> str:
     if settings.time_format:
         pattern = literal(settings.time_format + " VV")
         return f"unix_micros(try_to_timestamp(concat({cell}, {zone}), {pattern})) / 1e6"
-    dates = f"({_YEAR_FIRST}|{_YEAR_LAST})" if settings.date_order else _YEAR_FIRST
+    dates = "|".join([_YEAR_FIRST, *[_YEAR_LAST] * bool(settings.date_order), _DAY_THEN_NAME, _NAME_THEN_DAY])
     forms = {
         r"0(\.0+)?|0000-00-00.*": "0",
         # The two usual forms skip the rewriting that the last one needs.
         _ISO: _cast(f"concat({cell}, {zone})"),
         _ISO + _ZONE: _cast(cell),
         **{rf"({digits})(\.\d+)?": f"try_cast({cell} AS DOUBLE) / {unit}" for digits, unit in _UNITS.items()},
-        rf"{dates}({_CLOCK}({_ZONE}|{_HALF_DAY})?)?": f"{_cast(_as_iso(cell, settings))} + {_half_day_shift(cell)}",
+        rf"({dates})({_CLOCK}({_ZONE}|{_HALF_DAY})?)?": f"{_cast(_as_iso(cell, settings))} + {_half_day_shift(cell)}",
     }
     return f"CASE {' '.join(f'WHEN {matches(cell, form)} THEN {value}' for form, value in forms.items())} END"
 
@@ -49,6 +57,7 @@ def _cast(iso: str) -> str:
 
 def _as_iso(cell: str, settings: Input) -> str:
     """Rewrites to a date, a clock with seconds and a zone, so that the cast has nothing left to assume."""
+    cell = f"IF({matches(cell, '.{0,6}[A-Za-z]{3}.*')}, {_without_month_name(cell)}, {cell})"
     for pattern, replacement in (
         (f"^{_YEAR_LAST}", "$3-$2-$1" if settings.date_order == "day-first" else "$3-$1-$2"),
         (f"^{_YEAR_FIRST}(,? +|T|$)", "$1-$2-$3T"),
@@ -60,6 +69,14 @@ def _as_iso(cell: str, settings: Input) -> str:
     ):
         cell = replaced(cell, pattern, replacement)
     return cell
+
+
+def _without_month_name(cell: str) -> str:
+    """Rewrites `14 March 2024` and `Mar 14, 2024` to 2024-3-14, and keeps what follows."""
+    year_first = replaced(replaced(cell, f"^{_DAY_THEN_NAME}", "$3-$2-$1"), f"^{_NAME_THEN_DAY}", "$3-$1-$2")
+    # The pattern looks the name up in a list of the months, which is put after the text for that purpose.
+    numbers = literal("#" + "".join(f"{name[:3]}{number}" for number, name in enumerate(_MONTHS, 1)))
+    return replaced(f"concat({year_first}, {numbers})", r"(?i)^(\d+)-(\w{3})[^-]*(.*)#.*\2(\d+).*", "$1-$4$3")
 
 
 def _half_day_shift(cell: str) -> str:

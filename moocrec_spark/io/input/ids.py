@@ -1,0 +1,118 @@
+"""Notices ids that pandas or a spreadsheet took for numbers, and wrote back in another form.
+
+Ids are opaque text, so nothing is repaired. Each table's one aggregation collects the shapes of its ids, and the ids
+themselves are compared only when those shapes are suspicious.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntFlag
+from functools import reduce
+
+from pyspark.sql import DataFrame, Row
+from pyspark.sql import functions as F
+
+from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input.cells import matches, replaced
+
+_EXPONENT = r"-?\d([.,]\d+[Ee]\+?|[Ee]\+)\d\d?\d?"  # 2.024E+11, 1e+05 and 1.2E7; but 1e5 could be a hexadecimal id
+_ZERO_FRACTION = r"-?\d+[.,]0+"
+_PADDED = r"0\d+"
+_ADVICE = "Export the ids again, as text. If they really are written so, set input.verify_ids=false."
+
+
+class Shape(IntFlag):
+    """What an id looks like. A column's shapes are those of its ids, joined by `|`."""
+
+    ORDINARY = 1
+    FLOAT = 2
+    """101.0 or 2.024E+11."""
+    PADDED = 4
+    """007."""
+
+
+@dataclass(frozen=True)
+class IdColumn:
+    """A column of ids in a table that has been read."""
+
+    kind: str
+    """What the ids name, as moocrec's column: only ids of one kind are compared."""
+    where: str
+    """The table and the column, for messages."""
+    rows: DataFrame
+    """As `Source.rows`."""
+    ids: str
+    """SQL for the array of ids in one of the `rows`."""
+    shapes: Shape
+
+
+def shape(cell: str) -> str:
+    """SQL for the `Shape` of an id; 0 for a blank. The cheap tests spare most ids the patterns."""
+    marked = f"contains({cell}, '.') OR contains({cell}, ',') OR contains({cell}, '+')"
+    return (
+        f"CASE WHEN {cell} IS NULL THEN 0 "
+        f"WHEN ({marked}) AND {matches(cell, f'{_EXPONENT}|{_ZERO_FRACTION}')} THEN {Shape.FLOAT:d} "
+        f"WHEN startswith({cell}, '0') AND {matches(cell, _PADDED)} THEN {Shape.PADDED:d} ELSE {Shape.ORDINARY:d} END"
+    )
+
+
+def verify_ids(columns: Sequence[IdColumn]) -> None:
+    """Raise `InputError` where the columns, whose ids are all of one kind, show evident damage."""
+    columns = [column for column in columns if column.shapes]
+    floats = any(Shape.FLOAT in column.shapes for column in columns)
+    padded = [place for place, column in enumerate(columns) if Shape.PADDED in column.shapes]
+    if not floats and len(padded) in (0, len(columns)):
+        return
+    each = [
+        column.rows.where("broken IS NULL").selectExpr(f"explode({column.ids}) AS id", f"{place} AS source")
+        for place, column in enumerate(columns)
+    ]
+    ids = reduce(DataFrame.union, each).where(matches("id", r"-?\d[\d.,Ee+]*")).distinct().persist()
+
+    def named(row: Row) -> str:
+        return f"{columns[row.source].where} has {row.id!r}"
+
+    try:
+        if floats and (found := _least(ids.where(matches("id", _EXPONENT)))):
+            raise InputError(
+                f"{named(found)}: a spreadsheet or pandas took the id for a number, which has lost digits. {_ADVICE}"
+            )
+        if floats and (pair := _float_beside_integer(ids)):
+            raise InputError(
+                f"{named(pair[0])}, and {named(pair[1])}: pandas or a spreadsheet took the first for a number, and "
+                f"added a decimal point. {_ADVICE}"
+            )
+        if padded and (pair := _lost_zeros(ids, padded)):
+            raise InputError(
+                f"{named(pair[0])}, and {named(pair[1])}: pandas or a spreadsheet took the first for a number, and "
+                f"dropped its leading zeros. {_ADVICE}"
+            )
+    finally:
+        ids.unpersist()
+
+
+def _float_beside_integer(ids: DataFrame) -> tuple[Row, Row] | None:
+    """101.0 beside 101; or beside any whole number, unless ids such as 101.5 show that a fraction is part of an id."""
+    floats, integers = ids.where(matches("id", _ZERO_FRACTION)), ids.where(matches("id", r"-?\d+"))
+    if twins := _twins(floats, replaced("id", "[.,]0+$", ""), integers, "id"):
+        return twins
+    first, second = _least(floats), _least(integers)
+    return (first, second) if first and second and ids.where(matches("id", r"\d+[.,]0*[1-9]\d*")).isEmpty() else None
+
+
+def _lost_zeros(ids: DataFrame, padded: list[int]) -> tuple[Row, Row] | None:
+    """7 in a column without leading zeros, when the columns that have them, at `padded`, know only 007."""
+    intact = ids.where(F.col("source").isin(padded))
+    unknown = ids.join(intact.select("id"), "id", "left_anti")
+    return _twins(unknown, "id", intact.where(matches("id", _PADDED)), replaced("id", r"^0+(?=\d)", ""))
+
+
+def _twins(first: DataFrame, first_key: str, second: DataFrame, second_key: str) -> tuple[Row, Row] | None:
+    left = first.selectExpr(f"{first_key} AS key", "struct(id, source) AS one")
+    right = second.selectExpr(f"{second_key} AS key", "struct(id, source) AS other")
+    found = left.join(right, "key", "inner").orderBy("one", "other").first()
+    return (found.one, found.other) if found else None
+
+
+def _least(ids: DataFrame) -> Row | None:
+    return ids.orderBy("id", "source").first()
