@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from moocrec_spark.core.errors import InputError
@@ -23,6 +24,9 @@ SUCCESS = "_SUCCESS"
 ATOMIC_RENAME_SCHEMES = {"file", "hdfs"}
 FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db"}
 ABANDONED_AFTER_SECONDS = 7 * 24 * 3600  # longer than any run, so that a live run's folder is never taken
+HIDDEN_FOLDER = re.compile(r"(?P<stem>\.(?P<output>.+)\.[0-9a-f]{32})\.(?P<state>staging|replaced|discarded)")
+DATE_IN_PATH = re.compile(r"/([A-Za-z_]+[-_=])?20\d\d(-?[01]\d(-?[0-3]\d([-_T][\d:.-]+Z?)?)?)?/")
+RECENT_DATES = 31  # enough for a nightly job to reach back well past ABANDONED_AFTER_SECONDS
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def publishing(spark: SparkSession, output: str, overwrite: bool, inputs: list[s
     """
     target = Folder(spark, output)
     _require_safe_place(target, [Folder(spark, path) for path in inputs])
-    _tidy_after_killed_runs(target)
+    _tidy_after_killed_runs(spark, target)
     _require_replaceable(target, overwrite)
     stem = f".{target.name}.{uuid.uuid4().hex}"
     staging = target.parent / f"{stem}.staging"
@@ -120,13 +124,38 @@ def _restore_or_discard(replaced: Folder, target: Folder) -> None:
         discarded.delete()
 
 
-def _tidy_after_killed_runs(target: Folder) -> None:
-    parent = target.parent
-    for name in parent.names():
-        if re.fullmatch(rf"\.{re.escape(target.name)}\.[0-9a-f]{{32}}\.(staging|replaced|discarded)", name):
-            leftover = parent / name
-            with suppress(Py4JError):  # its owner may be alive, and have just moved it
-                if name.endswith(".replaced"):
-                    _restore_or_discard(leftover, target)
-                elif time.time() - leftover.modified() > ABANDONED_AFTER_SECONDS:
-                    leftover.delete()
+def _tidy_after_killed_runs(spark: SparkSession, target: Folder) -> None:
+    """Deal with the hidden folders of killed runs beside `target`, whatever their outputs were called."""
+    for parent in _recent_dates(spark, target.parent):
+        names: list[str] = []
+        with suppress(Py4JError):
+            names = parent.names()
+        for match in filter(None, map(HIDDEN_FOLDER.fullmatch, names)):
+            leftover, output, staging = parent / match[0], parent / match["output"], f"{match['stem']}.staging"
+            with suppress(Py4JError, OSError):  # its owner may be alive and have just moved it, or be another user
+                if match["state"] != "replaced":
+                    if _abandoned(leftover):
+                        leftover.delete()
+                # Another output's run may be between its two renames just now.
+                elif output.uri == target.uri or staging not in names or _abandoned(parent / staging):
+                    _restore_or_discard(leftover, output)
+
+
+def _abandoned(folder: Folder) -> bool:
+    modified = folder.modified()
+    known = modified > 0 or folder.scheme in ATOMIC_RENAME_SCHEMES  # an object store's folder may have no time
+    return known and time.time() - modified > ABANDONED_AFTER_SECONDS
+
+
+def _recent_dates(spark: SparkSession, folder: Folder) -> list[Folder]:
+    """The folder and, if its path has a date as in `out/2024-03-14/lists`, the same for the latest other dates."""
+    if not (date := DATE_IN_PATH.search(f"{folder.uri}/")):
+        return [folder]
+    found = [Folder(spark, folder.uri[: date.start() + 1])]
+    with suppress(Py4JError, PySparkException):  # the folders above may be closed to this user
+        for part in folder.uri[date.start() + 1 :].split("/"):
+            alike = re.compile(re.sub(r"\d", r"\\d", re.escape(part)))
+            inside = [(each, name) for each in found for name in each.names() if alike.fullmatch(name)]
+            found = [each / name for each, name in inside[-RECENT_DATES:]]
+        return [folder, *(each for each in found if each.uri != folder.uri)]
+    return [folder]

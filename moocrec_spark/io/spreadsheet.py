@@ -68,10 +68,16 @@ def refusing_formula_ids() -> Iterator[None]:
 
 def _cell(column: Column, name: str, kind: DataType) -> Column:
     if isinstance(kind, ArrayType) and not isinstance(kind.elementType, NESTED):
-        column = F.array_join(column.cast("array<string>"), "|", null_replacement="")
-    elif isinstance(kind, NESTED):
+        texts = column.cast("array<string>")
+        joined = F.array_join(texts, "|", null_replacement="")
+        if not isinstance(kind.elementType, StringType):
+            return F.regexp_replace(joined, FORMULA_START, "'")
+        # JSON keeps ids exact where the plain form would be ambiguous, or would need an apostrophe.
+        unclear = F.exists(texts, lambda text: text.contains("|")) | joined.rlike(rf"^\[|{FORMULA_START}")
+        return F.when(unclear, F.to_json(texts)).otherwise(joined)
+    if isinstance(kind, NESTED):
         return F.to_json(column, {"timeZone": "UTC"})
-    elif not isinstance(kind, StringType):
+    if not isinstance(kind, StringType):
         return column
     if name.endswith("_id") or name == "because_of":
         refusal = F.raise_error(F.format_string("formula id <<%s>>", column))

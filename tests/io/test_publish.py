@@ -172,6 +172,20 @@ def test_a_killed_runs_files_block_nothing_and_go_after_a_week(spark, out):
     assert_holds_only(out, "second")
 
 
+@pytest.mark.parametrize("output", ["2024-04-{}", "2024-04-{}/lists", "2024/{}/01"])
+def test_a_killed_runs_files_go_whatever_its_date(spark, tmp_path, output):
+    def hidden(day, state):
+        earlier = tmp_path / output.format(day)
+        folder = earlier.with_name(f".{earlier.name}.{'0' * 32}.{state}")
+        folder.mkdir(parents=True)
+        return folder
+
+    killed, running, being_replaced = hidden("01", "staging"), hidden("08", "staging"), hidden("08", "replaced")
+    os.utime(killed, (0, 0))
+    publish(spark, tmp_path / output.format("09"), "first")
+    assert (killed.exists(), running.exists(), being_replaced.exists()) == (False, True, True)
+
+
 @pytest.mark.parametrize("leave", [shutil.move, shutil.copytree], ids=["between the renames", "after them"])
 def test_a_run_killed_while_replacing_loses_nothing(spark, out, leave):
     publish(spark, out, "first")

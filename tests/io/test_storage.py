@@ -85,10 +85,16 @@ def test_csv_keeps_ids_and_disarms_text(spark, tmp_path):
 
 def test_csv_flattens_nested_values(spark, tmp_path):
     frame = spark.sql(
-        "select -0.5D, string(null), array('=a', null, 'b'), array(1, 2), map('k', 1), array(named_struct('x', 'y'))"
+        "select -0.5D, string(null), array('a', null, 'b'), array(1, 2), map('k', 1), array(named_struct('x', 'y'))"
     )
     Folder(spark, str(tmp_path)).write_table("table", frame, "csv")
-    assert read_csv(tmp_path / "table.csv")[1] == ["-0.5", "", "'=a||b", "1|2", '{"k":1}', '[{"x":"y"}]']
+    assert read_csv(tmp_path / "table.csv")[1] == ["-0.5", "", "a||b", "1|2", '{"k":1}', '[{"x":"y"}]']
+
+
+def test_csv_lists_are_json_where_a_bar_would_be_unclear(spark, tmp_path):
+    frame = spark.sql("select array('a|b', 'c'), array('[a]'), array('-17', 'b'), array('a', '[b]')")
+    Folder(spark, str(tmp_path)).write_table("table", frame, "csv")
+    assert read_csv(tmp_path / "table.csv")[1] == ['["a|b","c"]', '["[a]"]', '["-17","b"]', "a|[b]"]
 
 
 @pytest.mark.parametrize("formula", ["=SUM(1,2)", "-1+app|topic!A1"])
