@@ -1,19 +1,33 @@
 """The Spark session of the command line and of jobs/. Nothing else makes one."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import IO
 
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from moocrec_spark.cli.defaults import spark_defaults
+from moocrec_spark.cli.stopping import stoppable
 from moocrec_spark.core.errors import InputError, QualityError
 from moocrec_spark.models.sodnn.runtime import stderr_to
+
+# What a stack trace says when the machine has run out of something, and the one line that is shown for it.
+EXHAUSTED = {
+    "No space left on device|Disk quota exceeded|QuotaExceededException": (
+        "No space is left on the disk of the output, or of Spark's scratch folder (SPARK_LOCAL_DIRS; /tmp by default)."
+    ),
+    r"java\.lang\.OutOfMemoryError: (Java heap|GC overhead)": (
+        "Spark ran out of memory. Give spark-submit a larger --driver-memory, or on a cluster --executor-memory."
+    ),
+}
 
 
 @contextmanager
@@ -39,19 +53,45 @@ def spark_session(
         conf.setIfMissing(key, value)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     # The JVM and its workers inherit the redirected stderr, so their log goes to `noise` for the whole run.
-    with tempfile.TemporaryFile() as noise, ExitStack() as stack:
-        try:
-            with nullcontext() if verbose else stderr_to(noise):
-                session = stack.enter_context(SparkSession.builder.config(conf=conf).master(master).getOrCreate())
-            if master.startswith("local") and not conf.contains("spark.sql.shuffle.partitions"):
-                session.conf.set("spark.sql.shuffle.partitions", str(session.sparkContext.defaultParallelism))
-            session.sparkContext.setJobDescription(f"moocrec {command}")
+    with _explaining_failures() as noise, ExitStack() as stack:
+        with nullcontext() if verbose else stderr_to(noise), _private_files():
+            session = stack.enter_context(SparkSession.builder.config(conf=conf).master(master).getOrCreate())
+        if master.startswith("local") and not conf.contains("spark.sql.shuffle.partitions"):
+            session.conf.set("spark.sql.shuffle.partitions", str(session.sparkContext.defaultParallelism))
+        session.sparkContext.setJobDescription(f"moocrec {command}")
+        with stoppable(session.sparkContext.stop):
             yield session
-            if not submitted:
-                stack.pop_all()  # this JVM tidies up and ends with its parent, which need not wait for that
+        if not submitted:
+            stack.pop_all()  # this JVM tidies up and ends with its parent, which need not wait for that
+
+
+@contextmanager
+def _private_files() -> Iterator[None]:
+    """A JVM that starts in this block keeps its scratch folders, which hold the log, from other users.
+
+    The output is not affected, since Hadoop sets the permissions of what it writes.
+    """
+    earlier = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(earlier)
+
+
+@contextmanager
+def _explaining_failures() -> Iterator[IO[bytes]]:
+    """Yield a file for the JVM's log. It is shown if the block fails, unless one line can name the cause."""
+    with tempfile.TemporaryFile() as noise:
+        try:
+            yield noise
         except (InputError, QualityError):
             raise
-        except Exception:  # the cause may be only in what the JVM printed
+        except Exception as error:
             noise.seek(0)
-            sys.stderr.write(noise.read().decode(errors="replace"))
+            printed = noise.read().decode(errors="replace")
+            trace = "".join(traceback.format_exception(error)) + printed
+            for sign, message in EXHAUSTED.items():
+                if re.search(sign, trace):
+                    sys.exit(f"moocrec: {message}")
+            sys.stderr.write(printed)
             raise
