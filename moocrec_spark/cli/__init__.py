@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +14,8 @@ import typer
 
 from moocrec_spark import __version__
 from moocrec_spark.cli.options import InputPaths, Options, Output, Overwrite, Source, Split
-from moocrec_spark.cli.terminal import progress, show_evaluation
+from moocrec_spark.cli.stopping import stoppable
+from moocrec_spark.cli.terminal import printable, progress, show_evaluation
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError, QualityError
 
@@ -170,7 +170,7 @@ def check(paths: InputPaths, options: Options) -> None:
         from moocrec_spark.workflows.read import read_log
 
         lines = read_log(inputs, config).describe()
-    print(*lines, sep="\n")
+    print(*map(printable, lines), sep="\n")
 
 
 @command
@@ -185,14 +185,13 @@ def explain(learner: Annotated[str, typer.Argument(help="The learner's id.")], s
             lines = explain_remote(learner, source, spark)
     else:
         lines = explain_local(learner, Path(source).expanduser())
-    print(*lines, sep="\n")
+    print(*map(printable, lines), sep="\n")
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # A scheduler stops a job with SIGTERM; as an exception, it lets the unfinished output be removed.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
-        app(arguments, prog_name="moocrec")
+        with stoppable():
+            app(arguments, prog_name="moocrec")
     except (InputError, QualityError) as error:
-        print(f"moocrec: {error}", file=sys.stderr)
+        print(printable(f"moocrec: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 3)

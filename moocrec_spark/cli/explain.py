@@ -74,7 +74,8 @@ def _explain(learner: str, place: str, read: Callable[[str], bytes], rows: Calla
     if not (found := rows("learners", as_csv)):
         raise InputError(f"There is no learner {learner!r} in {place}.")
     history, cluster = found[0]["history"] or [], found[0]["cluster"]
-    history = history.split("|") if isinstance(history, str) else history
+    if isinstance(history, str):  # from CSV
+        history = json.loads(history) if history.startswith("[") else history.split("|")
 
     def named(course: str) -> str:
         return f"{titles[course]} ({course})" if course in titles else course

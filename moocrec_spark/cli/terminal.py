@@ -1,6 +1,7 @@
 """What the command line shows: progress by stage, and the table of an evaluation."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
@@ -14,6 +15,19 @@ from moocrec_spark.core.stages import logger
 
 if TYPE_CHECKING:
     from moocrec_spark.workflows.evaluate import Evaluated
+
+# Control characters, line separators, and the marks that reverse the direction of what follows.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(line: str) -> str:
+    """The line with escapes such as `\\x1b` for any characters of the input that a terminal would obey."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
+
+
+def _printable_record(record: logging.LogRecord) -> bool:
+    record.msg, record.args = printable(record.getMessage()), None
+    return True
 
 
 class _Spinner(logging.Handler):
@@ -35,6 +49,7 @@ def progress() -> Iterator[None]:
     with console.status("starting Spark") if console.is_terminal else nullcontext() as status:
         handler = _Spinner(status) if status else logging.StreamHandler()
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        handler.addFilter(_printable_record)
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)
         try:
