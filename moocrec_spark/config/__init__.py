@@ -66,6 +66,10 @@ class Config(Section):
             )
         return self.model_copy(update={"horizon": 1 if timed else "next"}) if self.horizon == "auto" else self
 
+    def shareable(self) -> "Config":
+        """These settings for a model folder or a report: see `Input.shareable`."""
+        return self.model_copy(update={"input": self.input.shareable()})
+
 
 def load_config(*sources: str, overrides: Iterable[str] = ()) -> Config:
     """The defaults, then each named config or TOML file, then each `section.key=value`."""
