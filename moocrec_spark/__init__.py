@@ -4,12 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from moocrec_spark.api import Model, evaluate, report_html, train
+    from moocrec_spark.api import (
+        Model,
+        check,
+        evaluate,
+        explain,
+        measure,
+        prune,
+        publish,
+        report_html,
+        train,
+        tune,
+        write,
+    )
     from moocrec_spark.config import Config, load_config
     from moocrec_spark.core.errors import InputError, QualityError
 
 __version__ = "0.1.0"
-__all__ = ["Config", "InputError", "Model", "QualityError", "evaluate", "load_config", "report_html", "train"]
+__all__ = [
+    "Config",
+    "InputError",
+    "Model",
+    "QualityError",
+    "check",
+    "evaluate",
+    "explain",
+    "load_config",
+    "measure",
+    "prune",
+    "publish",
+    "report_html",
+    "train",
+    "tune",
+    "write",
+]
 _HOMES = {"Config": "config", "load_config": "config", "InputError": "core.errors", "QualityError": "core.errors"}
 
 

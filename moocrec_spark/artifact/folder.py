@@ -16,7 +16,7 @@ from moocrec_spark.models.registry import PARTS
 from moocrec_spark.models.trained import TrainedModel
 
 MANIFEST, ARRAYS = "model.json", "arrays.npz"
-NOT_STORED = {"evaluate", "tune"}
+NOT_STORED = {"evaluate", "tune", "measure", "publish"}
 """Sections of the settings that scoring never reads. They can change without a migration."""
 
 

@@ -13,9 +13,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from moocrec_spark import __version__
-from moocrec_spark.cli.options import InputPaths, Options, Output, Overwrite, Previous, Source, Split
+from moocrec_spark.cli.options import (
+    AsOf,
+    BasicOptions,
+    InputPaths,
+    Master,
+    ModelSource,
+    Options,
+    Output,
+    Overwrite,
+    Previous,
+    PublishTo,
+    Source,
+    Sources,
+    Split,
+)
 from moocrec_spark.cli.stopping import stoppable
-from moocrec_spark.cli.terminal import printable, progress, show_evaluation
+from moocrec_spark.cli.terminal import printable, progress, show_evaluation, show_measurement
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError, QualityError
 
@@ -56,8 +70,9 @@ def started(name: str, paths: InputPaths, options: Options, config: Config) -> I
 
     if name != "evaluate":
         require_publishable(config)
-    with progress(), spark_session(name, options.master, options.verbose, paths.interactions) as spark:
-        if config.workers > 1 and name not in ("score", "check") and "sodnn" in fitted_parts(config.model):
+    addresses = [*astuple(paths), *config.input.paths(), config.publish.to]
+    with progress(), spark_session(name, options.master, options.verbose, paths.interactions, addresses) as spark:
+        if config.workers > 1 and name not in ("score", "check", "measure") and "sodnn" in fitted_parts(config.model):
             choose_workers(spark.sparkContext, config.workers)  # refuses before any work
         yield Inputs(spark, *astuple(paths))
 
@@ -99,9 +114,11 @@ def demo(options: Options, output: Output = "out/demo", overwrite: Overwrite = F
 
 
 @command
-def run(paths: InputPaths, output: Output, options: Options, overwrite: Overwrite = False) -> None:
+def run(
+    paths: InputPaths, output: Output, options: Options, publish: PublishTo = None, overwrite: Overwrite = False
+) -> None:
     """Train, then write a list for every learner."""
-    with writing("run", paths, options, output, overwrite) as job:
+    with writing("run", paths, options.publishing(publish), output, overwrite) as job:
         written = job.run()
     print(f"Wrote lists for {written.tally.learners:,} learners, a model and report.html to {output}")
 
@@ -117,13 +134,15 @@ def train(paths: InputPaths, output: Output, options: Options, overwrite: Overwr
 @command
 def score(
     paths: InputPaths,
-    source: Source,
+    source: ModelSource,
     output: Output,
     options: Options,
     previous: Previous = None,
+    publish: PublishTo = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write lists from today's whole log with an earlier model, whose settings carry over."""
+    options = options.publishing(publish)
     with writing("score", paths, options, output, overwrite) as job:
         written = job.score(source, options.changes(), previous)
     print(f"Wrote lists for {written.tally.learners:,} learners and report.html to {output}")
@@ -183,7 +202,7 @@ def check(paths: InputPaths, options: Options) -> None:
 @command
 def explain(learner: Annotated[str, typer.Argument(help="The learner's id.")], source: Source) -> None:
     """Show one learner's history, cluster, list and reasons."""
-    from moocrec_spark.cli.explain import explain_local, explain_remote
+    from moocrec_spark.workflows.explain import explain_local, explain_remote
 
     if re.match(r"\w[\w+.-]*:/", source):
         from moocrec_spark.cli.session import spark_session
@@ -193,6 +212,55 @@ def explain(learner: Annotated[str, typer.Argument(help="The learner's id.")], s
     else:
         lines = explain_local(learner, Path(source).expanduser())
     print(*map(printable, lines), sep="\n")
+
+
+@command
+def publish(
+    source: Annotated[str, typer.Option("--from", metavar="DIR", help="An output, or a folder of them: its newest.")],
+    options: BasicOptions,
+    to: Annotated[str | None, typer.Option(metavar="table:DATABASE|JDBC_URL", help="Default: publish.to.")] = None,
+) -> None:
+    """Put an output's tables into Spark's catalog or a database, in place of the earlier rows."""
+    settings = Config().changed(*options.full().publishing(to).changes()).publish
+    from moocrec_spark.cli.session import spark_session
+    from moocrec_spark.workflows.publish import publish_output
+
+    with progress(), spark_session("publish", options.master, options.verbose, addresses=[settings.to]) as spark:
+        published = publish_output(spark, source, settings)
+    print(printable(published.describe()))
+
+
+@command
+def measure(
+    paths: InputPaths,
+    sources: Sources,
+    output: Output,
+    basic: BasicOptions,
+    as_of: AsOf = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Say whether the published lists changed what learners did."""
+    with writing("measure", paths, options := basic.full(as_of), output, overwrite) as job:
+        measurement = job.measure(sources, options.changes())
+    show_measurement(measurement)
+
+
+@command
+def prune(
+    source: Annotated[str, typer.Option("--from", metavar="DIR", help="The folder of dated outputs.")],
+    keep_days: Annotated[int, typer.Option(metavar="N", help="How many days of outputs to keep.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be deleted.")] = False,
+    master: Master = None,
+) -> None:
+    """Delete old outputs, but never a model that is in use or a file that moocrec did not write."""
+    from moocrec_spark.cli.session import spark_session
+    from moocrec_spark.workflows import prune as pruning
+
+    with spark_session("prune", master) as spark:
+        pruned = pruning.prune(spark, source, keep_days, dry_run)
+    lines = [f"{'Would delete' if dry_run else 'Deleted'} {folder}" for folder in pruned.deleted]
+    lines += [f"Kept {folder}, since {reason}" for folder, reason in pruned.spared.items()]
+    print(*map(printable, lines or ["No output is that old."]), sep="\n")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -6,18 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
-import tomli_w
-
 from moocrec_spark.artifact.folder import load_model, save_model
+from moocrec_spark.artifact.newest import newest_model
 from moocrec_spark.artifact.suitability import scoring_config
-from moocrec_spark.config import Changes, Config, merge
+from moocrec_spark.config import Changes, Config
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.core.stages import logger
 from moocrec_spark.demo.generate import generate
 from moocrec_spark.io.publish import publishing
 from moocrec_spark.io.storage import Folder
-from moocrec_spark.report import report_html, run_record
+from moocrec_spark.report.files import write_csv, write_description, write_measurement, write_tables
 from moocrec_spark.workflows.evaluate import Evaluated, evaluate
+from moocrec_spark.workflows.measure import Measurement, measure, measuring_config, published_outputs
+from moocrec_spark.workflows.publish import publish_output, require_destination
 from moocrec_spark.workflows.read import Inputs, Result
 from moocrec_spark.workflows.score import Scored, Written, score
 from moocrec_spark.workflows.train import Trained, train
@@ -37,17 +38,18 @@ class Command:
             self._describe(folder, self._train(folder), report=False)
 
     def run(self) -> Written:
-        with self._folder() as folder:
-            self._describe(folder, written := _write_tables(folder, Scored(**vars(self._train(folder)))))
+        with self._publishing(), self._folder() as folder:
+            self._describe(folder, written := write_tables(folder, Scored(**vars(self._train(folder)))))
         return written
 
     def score(self, source: str, changes: list[Changes], previous: str | None) -> Written:
-        model = load_model(Folder(self.inputs.spark, source))
+        model = load_model(newest := newest_model(Folder(self.inputs.spark, source)))
         config = scoring_config(model, *changes)
         before = Folder(self.inputs.spark, previous) if previous else None
         record = _finished_run(before) if before else {}
-        with replace(self, config=config)._folder(source) as folder:
-            written = _write_tables(folder, score(self.inputs, model, config))
+        job = replace(self, config=config)
+        with job._publishing(), job._folder(newest.uri) as folder:
+            written = write_tables(folder, score(self.inputs, model, config))
             if before:
                 today = folder.read_table("recommendations", config.format)
                 written = written.compared(
@@ -63,25 +65,28 @@ class Command:
 
     def tune(self) -> Tuned:
         with self._folder() as folder:
-            tuned = tune(self.inputs, self.config)
-            folder.write_bytes("tuned.toml", tomli_w.dumps(merge({"model": self.config.model}, tuned.best)).encode())
-            if tuned.alpha_study:
-                _write_csv(folder, "sensitivity.csv", pd.DataFrame(tuned.alpha_study))
-            self._describe(folder, tuned)
+            self._describe(folder, tuned := tune(self.inputs, self.config))
         return tuned
+
+    def measure(self, sources: list[str], changes: list[Changes]) -> Measurement:
+        outputs = published_outputs(self.inputs.spark, sources)
+        config = measuring_config(outputs, *changes)
+        with replace(self, config=config)._folder(*(output.folder.uri for output in outputs)) as folder:
+            write_measurement(folder, measurement := measure(self.inputs, outputs, config))
+        return measurement
 
     def demo(self) -> tuple[Evaluated, str]:
         """Also gives the id of a learner for `explain` to show."""
         with self._folder() as folder:
             generated = generate(seed=self.config.seed)
             for name, table in vars(generated).items():
-                _write_csv(folder, f"data/{name}.csv", table)
+                write_csv(folder, f"data/{name}.csv", table)
             inputs = Inputs(self.inputs.spark, *((folder / f"data/{name}.csv").uri for name in vars(generated)))
             evaluated = evaluate(inputs, self.config, scratch=folder / "checkpoints")
             trained = replace(self, inputs=inputs)._train(folder)
             reports = [replace(report, source=f"data/{report.table}.csv") for report in trained.tables.reports]
             scored = replace(Scored(**vars(trained)), tables=replace(trained.tables, reports=reports))
-            self._describe(folder, evaluated, _write_tables(folder, scored))
+            self._describe(folder, evaluated, write_tables(folder, scored))
         courses_taken = generated.interactions.groupby("learner_id").size()
         return evaluated, str(courses_taken.index[courses_taken == 4][0])
 
@@ -98,26 +103,16 @@ class Command:
         return trained
 
     def _describe(self, folder: Folder, *results: Result, report: bool = True) -> None:
-        """Write the files that tell of the run: rejected rows, metrics, the report and run.json."""
-        first, last = results[0], results[-1]
-        if last.tables.rejected is not None:
-            folder.write_table("rejected_rows", last.tables.rejected, last.config.format)
-        if isinstance(first, Evaluated):
-            _write_csv(folder, "metrics.csv", first.metrics)
-            if first.lists is not None:
-                folder.write_table("lists", first.lists, last.config.format)
-        if report:
-            with last.stages("report"):
-                folder.write_bytes("report.html", report_html(self.name, *results).encode())
-        folder.write_bytes(
-            "run.json", json.dumps(run_record(self.name, *results), indent=2, ensure_ascii=False).encode()
-        )
+        write_description(folder, self.name, *results, report=report)
 
-
-def _write_tables(folder: Folder, scored: Scored) -> Written:
-    titles = {course.id: course.title for course in scored.log.catalogue.courses if course.title}
-    folder.write_bytes("titles.json", json.dumps(titles, ensure_ascii=False).encode())
-    return scored.write(lambda name, table: folder.write_table(name, table, scored.config.format))
+    @contextmanager
+    def _publishing(self) -> Iterator[None]:
+        """Publish the output that the block writes, if the settings say where. That place is tried first."""
+        if self.config.publish.to:
+            require_destination(self.inputs.spark, self.config)
+        yield
+        if self.config.publish.to:
+            logger.info(publish_output(self.inputs.spark, self.output, self.config.publish).describe())
 
 
 def _finished_run(folder: Folder) -> dict[str, Any]:
@@ -125,7 +120,3 @@ def _finished_run(folder: Folder) -> dict[str, Any]:
     if not (folder / "_SUCCESS").exists() or "lists" not in (record := json.loads(folder.read_bytes("run.json"))):
         raise InputError(f"--previous {folder} is not the output of a finished `moocrec run` or `moocrec score`.")
     return record
-
-
-def _write_csv(folder: Folder, name: str, table: pd.DataFrame) -> None:
-    folder.write_bytes(name, table.to_csv(index=False).encode())

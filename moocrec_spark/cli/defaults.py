@@ -48,7 +48,8 @@ def spark_defaults(master: str, submitted: bool, verbose: bool, log: Path) -> di
 def _jvm_defaults(log: Path) -> dict[str, str]:
     """The heap is 1 GB and another for each core, up to a third of the machine: Python's workers need the rest."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // GIB
-    small = not log.name or (log.is_file() and log.stat().st_size < SMALL_LOG_BYTES)
+    # Path.is_file raises an error on a name as long as a query can be.
+    small = not log.name or (os.path.isfile(log) and log.stat().st_size < SMALL_LOG_BYTES)  # noqa: PTH113
     options = [*JVM_OPTIONS, *["-XX:+UseTransparentHugePages"] * (sys.platform == "linux")]
     return {
         "spark.driver.memory": f"{max(1, min(1 + (os.cpu_count() or 1), memory // 3))}g",

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
@@ -16,6 +16,7 @@ from pyspark.sql import SparkSession
 
 from moocrec_spark.cli.defaults import spark_defaults
 from moocrec_spark.cli.stopping import stoppable
+from moocrec_spark.config.databases import CATALOG
 from moocrec_spark.core.errors import InputError, QualityError
 from moocrec_spark.models.sodnn.runtime import stderr_to
 
@@ -32,12 +33,13 @@ EXHAUSTED = {
 
 @contextmanager
 def spark_session(
-    command: str, master: str | None = None, verbose: bool = False, log: str = ""
+    command: str, master: str | None = None, verbose: bool = False, log: str = "", addresses: Iterable[str | None] = ()
 ) -> Iterator[SparkSession]:
     """Yield the active Spark session, or start one. Under spark-submit, whatever the user set is kept.
 
     `command` labels the jobs in Spark's UI. `master` defaults to spark-submit's, or else to every core of this machine.
     `verbose` shows Spark's own log. `log` is the path of the interactions, for `spark_defaults`.
+    If any of the `addresses` is in the catalog, the session uses the Hive metastore.
     """
     if session := SparkSession.getActiveSession():
         yield session
@@ -51,6 +53,8 @@ def spark_session(
     master = master or conf.get("spark.master") or "local[*]"
     for key, value in spark_defaults(master, submitted, verbose, Path(log)).items():
         conf.setIfMissing(key, value)
+    if any(address and address.startswith(CATALOG) for address in addresses):
+        conf.setIfMissing("spark.sql.catalogImplementation", "hive")  # Spark's default forgets its tables on exit
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     # The JVM and its workers inherit the redirected stderr, so their log goes to `noise` for the whole run.
     with _explaining_failures() as noise, ExitStack() as stack:

@@ -15,6 +15,7 @@ from moocrec_spark.core.stages import logger
 
 if TYPE_CHECKING:
     from moocrec_spark.workflows.evaluate import Evaluated
+    from moocrec_spark.workflows.measure import Measurement
 
 # Control characters, line separators, and the marks that reverse the direction of what follows.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -76,3 +77,21 @@ def show_evaluation(evaluated: "Evaluated") -> None:
     console = Console(markup=False, highlight=False)
     console.print(f"\nHeld out: {evaluated.held_out} ({learners:,} learners)\n", table, "", sep="")
     console.print(f"\n{evaluated.verdict}", soft_wrap=True)
+
+
+def show_measurement(measurement: "Measurement") -> None:
+    """Print each arm's rates, their differences with the 95% intervals, and the verdict."""
+    arms, compared = measurement.outcomes.arms, measurement.experiment is not None
+    table = Table("", *arms, *["difference (95% interval)"] * compared, box=None, header_style="bold")
+    table.add_row("learners", *(f"{arm.total('learners'):,.0f}" for arm in arms.values()))
+    names = {"enrolments": "enrolments a learner", "completions": "completions a learner", "hit_rate": "on the list"}
+    for rate, row in measurement.estimates.items():
+        style = ".1%" if rate == "hit_rate" else ".3f"
+        cells = [f"{row[arm].value:{style}}" if arm in row else "" for arm in arms]
+        if gain := row.get("difference"):
+            interval = "" if gain.low is None else f" ({gain.low:+{style}} to {gain.high:+{style}})"
+            cells.append(f"{gain.value:+{style}}{interval}")
+        table.add_row(names[rate], *cells)
+    console = Console(markup=False, highlight=False)
+    console.print("", table, "", sep="\n")
+    console.print(measurement.verdict, soft_wrap=True)

@@ -11,9 +11,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from moocrec_spark.config.base import Section
+from moocrec_spark.config.databases import Publish
 from moocrec_spark.config.inputs import Input
 from moocrec_spark.config.method import Blend, Neighbours, Network, Profiles, Sample
-from moocrec_spark.config.policy import Control, Evaluate, Gate, Reasons, Rules, Tune
+from moocrec_spark.config.policy import Control, Evaluate, Gate, Measure, Reasons, Rules, Tune
 from moocrec_spark.core.errors import InputError
 
 Changes = Mapping[str, Any]
@@ -47,6 +48,8 @@ class Config(Section):
     gate: Gate = Gate()
     evaluate: Evaluate = Evaluate()
     tune: Tune = Tune()
+    measure: Measure = Measure()
+    publish: Publish = Publish()
 
     def changed(self, *layers: Changes) -> "Config":
         """These settings with nested changes laid over them, the last on top."""

@@ -11,7 +11,13 @@ from zoneinfo import available_timezones
 from pydantic import BeforeValidator, Field, field_validator
 
 from moocrec_spark.config.base import Section
+from moocrec_spark.config.databases import Jdbc
 from moocrec_spark.config.personal import WITHHELD, is_personal
+
+RULE_TABLES = {"lookup": "input.lookup.path"} | {
+    name: f"input.{name}" for name in ("exclusions", "visibility", "opt_outs")
+}
+"""The tables that the settings name, each with its setting."""
 
 
 def _as_text(value: object) -> object:
@@ -74,6 +80,7 @@ class Input(Section):
     courses: CoursesTable = CoursesTable()
     learners: Table = Table()
     lookup: Lookup = Lookup()
+    jdbc: Jdbc = Jdbc()
 
     as_of: Text | None = None
     """Only earlier events count. A date means its start, in UTC."""

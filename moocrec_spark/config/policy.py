@@ -136,3 +136,10 @@ class Tune(Section):
     """How many settings to try."""
     minutes: PositiveFloat = 15
     """No trial starts after this long."""
+
+
+class Measure(Section):
+    """How `measure` judges an experiment."""
+
+    smallest_lift: PositiveFloat = 0.1
+    """The smallest change in enrolments a learner that matters: 0.1 is 10%. It sets how long there is to wait."""

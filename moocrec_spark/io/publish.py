@@ -17,6 +17,7 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
+from moocrec_spark.config.databases import is_path
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.storage import Folder
 
@@ -36,8 +37,10 @@ def publishing(spark: SparkSession, output: str, overwrite: bool, inputs: list[s
     `overwrite` allows an earlier run's output to be replaced. `inputs` is every path that the run reads, none of which
     may overlap with the output. Raises `InputError`, before the block starts, if the output cannot be used.
     """
+    if not is_path(output):
+        raise InputError("--output is a folder. To put the tables into the catalog or a database too, add --publish.")
     target = Folder(spark, output)
-    _require_safe_place(target, [Folder(spark, path) for path in inputs])
+    _require_safe_place(target, [Folder(spark, path) for path in inputs if is_path(path)])
     _tidy_after_killed_runs(spark, target)
     _require_replaceable(target, overwrite)
     stem = f".{target.name}.{uuid.uuid4().hex}"

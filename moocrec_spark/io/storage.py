@@ -116,6 +116,10 @@ class Folder:
         """The sorted names of what lies directly inside; none when the folder does not exist."""
         return sorted(entry.getPath().getName() for entry in self._entries())
 
+    def folders(self) -> list["Folder"]:
+        """The folders that lie directly inside."""
+        return [self / entry.getPath().getName() for entry in self._entries() if entry.isDirectory()]
+
     def walk(self) -> Iterator[str]:
         """The relative path of every file and folder inside, each folder before its contents."""
         for entry in self._entries():

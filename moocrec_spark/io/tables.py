@@ -101,6 +101,8 @@ class Tables:
     """The time that events without one were given, if there are any."""
     warnings: list[str] = field(default_factory=list)
     """What is wrong with the data, in sentences for people."""
+    removed: DataFrame | None = None
+    """The `learner_id` of those who opted out or were filtered out, and so are in no other table here."""
     learners_table_removes: bool = False
     """Whether the learners table can opt learners out or filter them out."""
     learners_table_opts_out: bool = False

@@ -24,7 +24,7 @@ def render(record: dict[str, Any], contents: Contents) -> str:
     log, settings = contents.log, record["settings"]
     measured = Measured(contents.results) if contents.results else None
     verdict = judge(record, measured)
-    page = _templates().get_template("page.html")
+    page = templates().get_template("page.html")
     return page.render(
         record=record,
         settings=settings,
@@ -82,7 +82,7 @@ def _tuning(tuning: Context, settings: Context) -> Context:
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

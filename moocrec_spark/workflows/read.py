@@ -1,7 +1,7 @@
 """Reading the input, which every workflow starts with. On its own it is `moocrec check`."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -23,6 +23,8 @@ class Inputs:
     interactions: str | DataFrame
     courses: str | DataFrame | None = None
     learners: str | DataFrame | None = None
+    rule_tables: Mapping[str, DataFrame] = field(default_factory=dict)
+    """Those that are DataFrames, as `read_tables` takes them."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,9 @@ class Result:
 def read_inputs(inputs: Inputs, config: Config, stages: Stages) -> Tables:
     """The checked tables. They stay cached until they are released."""
     with stages("read"):
-        tables = read_tables(inputs.spark, config.input, inputs.interactions, inputs.courses, inputs.learners)
+        tables = read_tables(
+            inputs.spark, config.input, inputs.interactions, inputs.courses, inputs.learners, inputs.rule_tables
+        )
     for warning in tables.warnings:
         logger.warning(warning)
     return tables

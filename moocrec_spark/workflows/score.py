@@ -33,10 +33,14 @@ class Scored(Trained):
 
     def table(self, name: str) -> DataFrame:
         """One of the output tables, as a lazy DataFrame."""
-        if (table := TABLES[name](self._scoring) if name in TABLES else None) is None:
+        if (table := self.table_if_any(name)) is None:
             raise InputError(f"This model has no table {name!r}. The tables are: {', '.join(TABLES)}.")
         weakref.finalize(table, id, self).atexit = False  # keeps this result, and so its cached log, while it is used
         return table
+
+    def table_if_any(self, name: str) -> DataFrame | None:
+        """None if the model makes no such table. It can be used only as long as this result is held."""
+        return TABLES[name](self._scoring) if name in TABLES else None
 
     def write(self, sink: Callable[[str, DataFrame], None]) -> "Written":
         """Hand each output table to `sink`, with its name. The sink must compute it, once."""

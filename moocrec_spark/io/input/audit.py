@@ -1,7 +1,7 @@
 """Counts the outcomes of each table's rows, stops on unreadable ones, and records how the tables were understood."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -14,6 +14,7 @@ from moocrec_spark.io.input.ids import IdColumn, verify_ids
 from moocrec_spark.io.input.lines import with_line_numbers
 from moocrec_spark.io.input.names import Role
 from moocrec_spark.io.input.reader import KEPT, SUSPECT, Reader, Verdict
+from moocrec_spark.io.input.source import stand_in
 from moocrec_spark.io.tables import TableReport
 
 _MAX_DRIVER_ROWS = 5_000_000  # about a gigabyte as Python objects
@@ -26,6 +27,8 @@ class Audit:
     """What one call of `read_tables` has found so far: reports, warnings, rejected rows and cached frames."""
 
     settings: Input
+    given: Mapping[str, DataFrame] = field(default_factory=dict)
+    """The rule tables that are DataFrames, by their `stand_in`."""
     reports: list[TableReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     rejected: list[DataFrame] = field(default_factory=list)
@@ -36,8 +39,8 @@ class Audit:
 
     def open(self, spark: SparkSession, table: str | DataFrame, role: Role) -> Reader:
         """A `Reader` of the path or DataFrame, which becomes the table that failures are blamed on."""
-        self.reading = table if isinstance(table, str) else f"the {role.name} DataFrame"
-        return Reader(spark, table, role, self.settings)
+        self.reading = table if isinstance(table, str) else stand_in(role.name)
+        return Reader(spark, self.given.get(self.reading, table), role, self.settings)
 
     def persist(self, rows: DataFrame) -> DataFrame:
         """Cache `rows` until `Tables.release`, and return them."""

@@ -115,12 +115,10 @@ def _add_fields(reader: Reader) -> Clock:
 
     # A column that is named `position` comes before one that is only an alias of `timestamp`.
     if (timestamp := reader.find("timestamp", aliases=reader.find("position", aliases=False) is None)) is not None:
-        cell = reader.cell(timestamp, "timestamp")
+        reader.meanings[timestamp] = "timestamp"
         reader.field("time", _seconds(reader, timestamp))
-        _refuse_serial_dates(reader, timestamp, "time")
-        advice = "Give its form in input.time_format; or, if it is only an order, map it to position."
-        dated = "" if reader.settings.date_order or reader.settings.time_format else _not_year_last(cell)
-        reader.refuse(timestamp, f"time IS NULL AND {cells.has_value(cell)}{dated}", "is not a time", advice)
+        if not reader.typed_time(timestamp):
+            _refuse_other_text(reader, timestamp)
         if as_of is not None:
             reader.rule(Outcome(Verdict.LATE, f"time >= {as_of}D", f"the time is not before {reader.settings.as_of}"))
         return "timestamp"
@@ -133,15 +131,20 @@ def _add_fields(reader: Reader) -> Clock:
     return "none"
 
 
+def _refuse_other_text(reader: Reader, timestamp: int) -> None:
+    cell = reader.cell(timestamp)
+    _refuse_serial_dates(reader, timestamp, "time")
+    advice = "Give its form in input.time_format; or, if it is only an order, map it to position."
+    dated = "" if reader.settings.date_order or reader.settings.time_format else _not_year_last(cell)
+    reader.refuse(timestamp, f"time IS NULL AND {cells.has_value(cell)}{dated}", "is not a time", advice)
+
+
 def _not_year_last(cell: str) -> str:
     return f" AND NOT {cells.matches(cell, times.YEAR_LAST)}"
 
 
 def _seconds(reader: Reader, place: int) -> str:
-    cell = reader.cell(place)
-    return (
-        f"CAST({cell} AS DOUBLE)" if reader.source.kinds[place] == "seconds" else times.seconds(cell, reader.settings)
-    )
+    return reader.typed_time(place) or times.seconds(reader.cell(place), reader.settings)
 
 
 def _ask_date_order(reader: Reader) -> dict[int, str | None]:
@@ -149,9 +152,9 @@ def _ask_date_order(reader: Reader) -> dict[int, str | None]:
 
     Returns each rule's code with the order that a date of its kind proves, or None if it could be either.
     """
-    if reader.settings.date_order or reader.settings.time_format:
-        return {}
     place = reader.require("timestamp")
+    if reader.settings.date_order or reader.settings.time_format or reader.typed_time(place):
+        return {}
     forms = {times.DAY_FIRST: "day-first", times.MONTH_FIRST: "month-first", times.YEAR_LAST: None}
     return {
         reader.refuse(place, f"time IS NULL AND {cells.matches(reader.cell(place), form)}", "has no date order"): order

@@ -42,7 +42,7 @@ def file_format(file: File) -> Format:
     if start.startswith(b"PAR1"):
         return "parquet"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{file.name} is a spreadsheet or a zip archive. Save it as CSV, or unpack it.")
+        raise InputError(f"{file.name} is a spreadsheet or a zip archive. Save it as CSV or .xlsx, or unpack it.")
     if start.startswith(b"[") and start[1:].lstrip().startswith(b"{"):
         raise InputError(f"{file.name} is one JSON array. Write it as JSON Lines, with one object on each line.")
     return "json" if start.startswith(b"{") else "csv"

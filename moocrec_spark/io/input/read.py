@@ -1,6 +1,6 @@
 """From paths or DataFrames to validated `Tables`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
@@ -26,13 +26,15 @@ def read_tables(
     interactions: str | DataFrame,
     courses: str | DataFrame | None = None,
     learners: str | DataFrame | None = None,
+    given: Mapping[str, DataFrame] | None = None,
 ) -> Tables:
     """Read the three tables, each a path or a DataFrame, and the rule tables that `settings` names.
 
+    `given` has the rule tables that are DataFrames, each under the `stand_in` that is its setting's value.
     Raises `InputError` for anything that would make the lists wrong. The result holds cached frames: call its
     `release()` when done.
     """
-    audit = Audit(settings)
+    audit = Audit(settings, given or {})
     try:
         with _small_methods(spark):
             return _read(spark, interactions, courses, learners, audit)
@@ -107,6 +109,7 @@ def _read(
         learners=people,
         visibility=visibility,
         warnings=audit.warnings,
+        removed=removed,
         learners_table_removes=removed_by_table is not None,
         learners_table_opts_out=bool(learner_rows and learner_rows.reader.find("opted_out") is not None),
         courses_table_folds=reruns.listed,

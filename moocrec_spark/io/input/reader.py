@@ -13,6 +13,7 @@ from moocrec_spark.io.input.ids import IdColumn, Shape, shape
 from moocrec_spark.io.input.lines import fingerprint
 from moocrec_spark.io.input.names import Role, places_of
 from moocrec_spark.io.input.source import open_source
+from moocrec_spark.io.input.typed import typed_number, typed_seconds
 
 KEPT = 0
 SUSPECT = 1
@@ -54,7 +55,7 @@ class Reader:
 
     def __init__(self, spark: SparkSession, table: str | DataFrame, role: Role, settings: Input) -> None:
         self.role, self.settings = role, settings
-        self.source = open_source(spark, table, role)
+        self.source = open_source(spark, table, role, settings.jdbc)
         self.tolerant = role.configurable
         """Whether unreadable rows may be left out. They may not where that would break a rule."""
         self.meanings: dict[int, str] = {}
@@ -150,6 +151,10 @@ class Reader:
             for index, (place, kind, listed) in enumerate(self._ids)
         ]
 
+    def typed_time(self, place: int) -> str | None:
+        """SQL for the Unix seconds of a column that is typed as times or dates. None for any other column."""
+        return typed_seconds(f"typed{place}", self.source.types.get(place), self.settings.time_zone)
+
     def as_number(self, place: int) -> str:
         """SQL for a column's number; null when it is not one."""
         cell = self.cell(place)
@@ -160,6 +165,11 @@ class Reader:
 
     def number(self, field: str, place: int, meaning: str) -> None:
         """Add a column as a numeric field, in which other text is unreadable."""
+        if value := typed_number(f"typed{place}", self.source.types.get(place)):
+            self.meanings[place] = meaning
+            self.field(field, value)
+            self.refuse(place, f"abs({field}) = double('infinity')", "is not a number")
+            return
         self.field(field, self.as_number(place))
         unread = f"{field} IS NULL AND {cells.has_value(self.cell(place, meaning))}"
         self.refuse(place, unread, "is not a number", "A number such as 1,234 needs input.decimal.")

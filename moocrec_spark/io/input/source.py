@@ -7,10 +7,14 @@ from typing import Literal
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
+from moocrec_spark.config.databases import CATALOG, JDBC, Jdbc
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import literal, replaced
+from moocrec_spark.io.input.databases import read_catalog_table, read_jdbc
 from moocrec_spark.io.input.delimited import UNPARSED, read_delimited
+from moocrec_spark.io.input.excel import WORKBOOK, read_sheet
 from moocrec_spark.io.input.files import readable_files
+from moocrec_spark.io.input.frames import from_pandas
 from moocrec_spark.io.input.json_lines import read_json_lines
 from moocrec_spark.io.input.lakes import read_lake_table, require_loose_files
 from moocrec_spark.io.input.layout import Layout, file_format
@@ -34,12 +38,29 @@ class Source:
     files: list[File] = field(default_factory=list)
     layout: Layout | None = None
     """For CSV and TSV."""
+    types: dict[int, T.DataType] = field(default_factory=dict)
+    """For a typed table, the type of each column by place. `rows` then also has their values, as `typed0`, ..."""
 
 
-def open_source(spark: SparkSession, table: str | DataFrame, role: Role) -> Source:
-    """Open a path or a DataFrame. `role` gives a text file's encoding, and the columns by which its header is found."""
+def stand_in(table: str) -> str:
+    """What a DataFrame is called in messages, and in the settings in place of a rule table's path."""
+    return f"the {table} DataFrame"
+
+
+def open_source(spark: SparkSession, table: str | DataFrame, role: Role, jdbc: Jdbc) -> Source:
+    """Open an address or a DataFrame. `role` gives a text file's encoding, and the columns that mark its header."""
     if isinstance(table, DataFrame):
-        return _from_typed(f"the {role.name} DataFrame", table, [])
+        return _from_typed(stand_in(role.name), table, [])
+    if table == stand_in(role.name):
+        raise InputError(
+            f"The {role.name} table was a DataFrame when these settings were stored. Pass it again, or set its path."
+        )
+    if table.startswith(CATALOG):
+        return _from_typed(table, read_catalog_table(spark, table), [])
+    if table.startswith(JDBC):
+        return _from_typed(table, read_jdbc(spark, table, jdbc), [])
+    if workbook := WORKBOOK.fullmatch(table):
+        return _from_typed(table, from_pandas(spark, read_sheet(spark, workbook, role)), [])
     folder = Folder(spark, table)
     if (current := read_lake_table(spark, folder)) is not None:
         return _from_typed(table, current, [])
@@ -79,41 +100,49 @@ def _from_typed(name: str, frame: DataFrame, files: list[File]) -> Source:
     fields = frame.schema.fields
     frame = frame.toDF(*(f"field{place}" for place in range(len(fields))))
     broken = "CAST(NULL AS STRING)"
-    leaves: list[tuple[str, str, Kind]] = []
+    leaves: list[tuple[str, str, T.DataType]] = []
     for place, each in enumerate(fields):
         if each.name == UNPARSED:
             broken = f"field{place}"
         else:
             leaves += _leaves(each.name, f"field{place}", each.dataType)
+    texts = [_as_text(value, data_type) for _, value, data_type in leaves]
     rows = frame.selectExpr(
-        *(f"{text} AS raw{place}" for place, (_, text, _) in enumerate(leaves)),
+        *(f"{text} AS raw{place}" for place, (text, _) in enumerate(texts)),
+        *(f"{value} AS typed{place}" for place, (_, value, _) in enumerate(leaves)),
         f"{'input_file_name()' if files else literal(name)} AS file",
         f"{broken} AS broken",
         "false AS suspect",
     )
-    return Source(name, rows, [label for label, _, _ in leaves], [kind for _, _, kind in leaves], files)
+    types = {place: data_type for place, (_, _, data_type) in enumerate(leaves)}
+    return Source(name, rows, [label for label, _, _ in leaves], [kind for _, kind in texts], files, types=types)
 
 
-def _leaves(label: str, value: str, data_type: T.DataType) -> Iterator[tuple[str, str, Kind]]:
-    """The label, SQL for the text, and kind of each plain column in `value`. Nested fields get dotted labels."""
-    text = f"CAST({value} AS STRING)"
+def _leaves(label: str, value: str, data_type: T.DataType) -> Iterator[tuple[str, str, T.DataType]]:
+    """The label, SQL and type of each plain column in `value`. Nested fields get dotted labels."""
     if isinstance(data_type, T.StructType):
         for each in data_type.fields:
             yield from _leaves(f"{label}.{each.name}", f"{value}.`{each.name.replace('`', '``')}`", each.dataType)
-    elif isinstance(data_type, T.ArrayType | T.MapType):
-        yield label, f"to_json({value})", "text"
-    elif isinstance(data_type, T.TimestampType):
-        yield label, f"CAST(unix_micros({value}) / 1e6 AS STRING)", "seconds"
-    elif isinstance(data_type, T.FloatType | T.DoubleType):
+    else:
+        yield label, value, data_type
+
+
+def _as_text(value: str, data_type: T.DataType) -> tuple[str, Kind]:
+    """SQL for a plain column's text, and its kind."""
+    text = f"CAST({value} AS STRING)"
+    if isinstance(data_type, T.ArrayType | T.MapType):
+        return f"to_json({value})", "text"
+    if isinstance(data_type, T.TimestampType):
+        return f"CAST(unix_micros({value}) / 1e6 AS STRING)", "seconds"
+    if isinstance(data_type, T.FloatType | T.DoubleType):
         # pandas turns a column of whole ids with one blank into floats: 7.0 must match 7.
         exact = f"abs({value}) < {2**24 if isinstance(data_type, T.FloatType) else 2**53}"
         digits = f"CAST(CAST({text} AS DECIMAL(38, 20)) AS STRING)"
         plainly = f"WHEN {exact} AND abs({value}) >= 1 THEN {_without_zeros(digits)} WHEN {value} = 0 THEN '0'"
-        yield label, f"CASE WHEN isnan({value}) THEN NULL {plainly} ELSE {text} END", "fraction"
-    elif isinstance(data_type, T.DecimalType):
-        yield label, _without_zeros(text), "fraction"
-    else:
-        yield label, text, "integer" if isinstance(data_type, T.IntegralType) else "text"
+        return f"CASE WHEN isnan({value}) THEN NULL {plainly} ELSE {text} END", "fraction"
+    if isinstance(data_type, T.DecimalType):
+        return _without_zeros(text), "fraction"
+    return text, "integer" if isinstance(data_type, T.IntegralType) else "text"
 
 
 def _without_zeros(digits: str) -> str:
