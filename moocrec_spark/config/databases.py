@@ -13,7 +13,9 @@ CATALOG, JDBC = "table:", "jdbc:"
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 """A name that SQL can hold without quotes."""
 # As a parameter, as user:password@host, and as Oracle's user/password@host.
-_PASSWORD = re.compile(r"(?i)(password\d?|passwd|pwd|secret|token)\s*=|//[^/@;?]*:[^/@;?]*@|:\w+/[^/@]+@")
+_PASSWORD = re.compile(
+    r"(?i)(password\d?|passwd|pwd|secret|token)\s*=|//[^/@;?]*:[^/@;?]*@|^jdbc:oracle:\w+:[^@/]+/.+@"
+)
 
 
 def is_path(address: str) -> bool:

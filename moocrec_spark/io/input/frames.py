@@ -5,9 +5,19 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 
 ROWS_PER_BATCH = 100_000
+_KEPT = (
+    pa.types.is_signed_integer,
+    pa.types.is_floating,
+    pa.types.is_decimal,
+    pa.types.is_boolean,
+    pa.types.is_date32,
+    pa.types.is_nested,
+    pa.types.is_binary,
+)
+"""The kinds of column that Spark has a type for. Others, such as unsigned integers, become text."""
 
 
 def from_pandas(spark: SparkSession, frame: pd.DataFrame) -> DataFrame:
@@ -17,10 +27,8 @@ def from_pandas(spark: SparkSession, frame: pd.DataFrame) -> DataFrame:
     """
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = {f"column{place}": _column(values) for place, (_, values) in enumerate(frame.items())}
-    schema = from_arrow_schema(pa.table(columns).schema, prefer_timestamp_ntz=True)
-    table = pa.table(columns).cast(to_arrow_schema(schema), safe=False)  # nanoseconds become microseconds
-    arrow_schema = table.schema
+    table = pa.table({f"column{place}": _column(values) for place, (_, values) in enumerate(frame.items())})
+    arrow_schema, schema = table.schema, from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
 
     def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
@@ -38,6 +46,7 @@ def _column(values: pd.Series) -> pa.Array:
         return pa.array(values.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    # Spark has no types for these.
-    as_text = (pa.types.is_null, pa.types.is_unsigned_integer, pa.types.is_time, pa.types.is_float16)
-    return column.cast(pa.string()) if any(is_kind(column.type) for is_kind in as_text) else column
+    if pa.types.is_timestamp(column.type):
+        return column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)  # nanoseconds are cut off
+    is_kept = any(is_kind(column.type) for is_kind in _KEPT) and not pa.types.is_float16(column.type)
+    return column if is_kept else column.cast(pa.string())
