@@ -1,10 +1,14 @@
 """Builds learners and logs without Spark, for the tests of kernels."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
 from moocrec_spark.config import Config
 from moocrec_spark.dataset.catalogue import Catalogue
+from moocrec_spark.dataset.counts import CountsAsOf, count_here
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Counts, Log, Ratings, Summary
 from moocrec_spark.io.tables import DAY, Course
@@ -13,8 +17,13 @@ from moocrec_spark.models.profiles.clusters import ProfileModel
 from moocrec_spark.models.profiles.components import Components
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import Features, shares
+from moocrec_spark.models.registry import RECOMMENDERS
+from moocrec_spark.recommend.chooser import Chooser
+from moocrec_spark.recommend.claims import claim_counts
+from moocrec_spark.recommend.lister import Lister
+from moocrec_spark.recommend.reasons import Explainer
 
-TEXTS = pa.list_(pa.string())
+TEXTS, TIME = pa.list_(pa.string()), pa.float64()
 PEOPLE = {
     "job": TEXTS,
     "company": pa.string(),
@@ -22,17 +31,20 @@ PEOPLE = {
     "categories": TEXTS,
     "numbers": pa.list_(pa.float64()),
     "excluded": TEXTS,
+    "barred": pa.list_(pa.struct({"course_id": pa.string(), "start": TIME, "end": TIME, "met_at": TIME})),
 }
-EVENT = pa.struct({"course_id": pa.string(), "time": pa.float64(), "rating": pa.float64(), "completed": pa.bool_()})
+NUMBERS = ("time", "rating", "first_rating", "rated_at", "completed_at", "dropped_at")
+EVENT = pa.struct({"course_id": pa.string(), "completed": pa.bool_(), **dict.fromkeys(NUMBERS, TIME)})
 
 
 def make_histories(histories, catalogue, **people):
-    """An event is a course id, or (course id, day, rating, completed) with the later parts optional."""
+    """An event is a course id, or (course id, day, rating, completed, dropped) with the later parts optional."""
 
     def event(position, given):
         given = (given,) if isinstance(given, str) else tuple(given)
-        course, day, rating, completed = given + (None, position, None, True)[len(given) :]
-        return {"course_id": course, "time": day * DAY, "rating": rating, "completed": completed}
+        course, day, rating, completed, dropped = given + (None, position, None, True, False)[len(given) :]
+        numbers = (day * DAY, rating, rating, day * DAY, day * DAY, day * DAY if dropped else math.inf)
+        return {"course_id": course, "completed": completed, **dict(zip(NUMBERS, numbers, strict=True))}
 
     count = len(histories)
     columns = {
@@ -53,9 +65,7 @@ def make_log(histories, courses=None, clock="timestamp", visibility=None, **peop
     scale = Ratings(ratings.min(), ratings.max(), ratings.mean()) if len(ratings) else None
     newest = float(sample.time.max())
     summary = Summary(len(sample), int((sample.lengths == 0).sum()), len(sample.course), clock, newest, newest, scale)
-    weights = (None, ~np.isnan(sample.rating), np.nan_to_num(sample.rating))
-    counts = Counts(*(np.bincount(sample.course, w, len(catalogue)).astype(float) for w in weights))
-    return Log(None, catalogue, summary, counts, sample, 1.0, visibility or {})
+    return Log(None, catalogue, summary, Counts.of(sample), sample, 1.0, visibility or {}, listed=bool(courses))
 
 
 def make_profiles(log, centres=None):
@@ -67,5 +77,18 @@ def make_profiles(log, centres=None):
     return ProfileModel(features, components, np.ones(2), centres, [])
 
 
-def make_context(log, config=None, **learned):
-    return Context(log, config or Config(), learned)
+def make_context(log, config=None, parts=(), **learned):
+    """With the counts that these parts and the reasons read."""
+    context, (night, present) = Context(log, config or Config(), learned), (log.summary.night, log.summary.present)
+    counts = claim_counts(context).union(*(part.counts_for(context) for part in parts))
+    return replace(context, log=replace(log, counted=CountsAsOf(count_here(counts, night, log.sample), night, present)))
+
+
+def lists_of(context, scorer, rows=None):
+    """Each learner's rows of recommendations, as dictionaries. `scorer` may be a recommender's name."""
+    log, config = context.log, context.config
+    scorer = RECOMMENDERS[scorer].bind(context) if isinstance(scorer, str) else scorer
+    lister = Lister.build(log, config, scorer, Chooser.build(log, config), Explainer.build(context))
+    rows = range(len(log.sample)) if rows is None else rows
+    found = lister.lists(log.sample.take(np.array(rows)))[0].to_pylist()
+    return [[each for each in found if each["learner_id"] == f"learner-{row}"] for row in rows]

@@ -18,6 +18,8 @@ def test_later_layers_win_and_the_rest_is_kept(tmp_path):
         ("neighbors.count=3", r"Unknown setting neighbors \(did you mean neighbours\?\)"),
         ("network.epochs=many", "network.epochs: Input should be a valid integer"),
         ("network.learning_rate=nan", "finite"),
+        ("horizon=soon", "^Setting horizon: give a whole number of days from 1 to 366, or next$"),
+        ("blend.trend_power=0.5", "--horizon"),
         ("top=0", "greater than or equal to 1"),
         ("top", "section.key=value"),
         ("network.hidden=[8,", "not a TOML value"),

@@ -34,7 +34,7 @@ def save_model(model: TrainedModel, folder: Folder) -> None:
             return {key: as_json(each, f"{path}.{key}") for key, each in value.items()}
         return [as_json(each, f"{path}.{i}") for i, each in enumerate(value)] if isinstance(value, list) else value
 
-    stored = as_json(model, "model") | {"config": model.config.model_dump(exclude=NOT_STORED)}
+    stored = as_json(model, "model") | {"config": model.config.shareable().model_dump(exclude=NOT_STORED)}
     np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
     manifest = {"format": FORMAT, "arrays_sha256": hashlib.sha256(packed.getvalue()).hexdigest(), "model": stored}
     folder.write_bytes(ARRAYS, packed.getvalue())

@@ -47,6 +47,11 @@ def require_suitable_log(model: TrainedModel, log: Log, config: Config) -> None:
             "The model's learners table could opt out or filter learners, and today's input cannot. "
             "Pass --learners with the same columns, or train again."
         )
+    if then.learners_table_opts_out and not today.learners_table_opts_out:
+        raise InputError(
+            "The model's learners table had an opted_out column, and today's has none, so those learners would get "
+            "lists. Pass --learners with that column, or train again."
+        )
     if then.courses_table_folds and not today.courses_table_folds:
         raise InputError(
             "The model's courses table named reruns, and today's input does not. Pass --courses, or train again."

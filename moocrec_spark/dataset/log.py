@@ -45,6 +45,7 @@ class Summary:
     """`as_of` if it is set, and otherwise `newest`."""
     ratings: Ratings | None
     learners_table_removes: bool = False
+    learners_table_opts_out: bool = False
     courses_table_folds: bool = False
     assigned: int = 0
     """The enrolments that someone else made. `enrolments` does not count them."""
@@ -192,6 +193,7 @@ def _prepared(tables: Tables, config: Config, known: Sequence[Course], bulk: lis
         if rated
         else None,
         learners_table_removes=tables.learners_table_removes,
+        learners_table_opts_out=tables.learners_table_opts_out,
         courses_table_folds=tables.courses_table_folds,
         assigned=int(totals.assigned.sum()),
         whole_days=tables.clock == "timestamp" and not logged.off_the_quarter.any(),

@@ -38,7 +38,7 @@ class Result:
         """This result's entries in run.json."""
         log = self.log
         return {
-            "settings": self.config.model_dump(),
+            "settings": self.config.shareable().model_dump(),
             "warnings": self.tables.warnings,
             "inputs": [asdict(report) for report in self.tables.reports],
             "log": asdict(log.summary) | {"courses": len(log.catalogue), "sampled_learners": len(log.sample)},

@@ -48,3 +48,9 @@ def test_a_ratios_interval_covers_the_truth_about_19_times_in_20():
         found = moments.estimate("total", "count", function=lambda total, count: total / count)
         covered += found.low < 2 < found.high
     assert 0.92 < covered / 400 < 0.98
+
+
+def test_a_learners_lists_count_as_one_unit():
+    values = np.random.default_rng(0).random(50)
+    once, thrice = Moments.of({"x": values}), Moments.of({"x": np.tile(values, 3)}, learner=np.tile(np.arange(50), 3))
+    assert (thrice.count, thrice.learners) == (150, 50) and thrice.estimate("x") == pytest.approx(once.estimate("x"))

@@ -23,7 +23,7 @@ REPEATS = [
 
 
 def test_repeats_count_once_with_the_first_time_and_the_latest_rating(spark):
-    found = build_histories(tables(spark, REPEATS, ["y", "new"]), seed=0)
+    found = build_histories(tables(spark, REPEATS, ["y", "new"]), Config())
     assert_df_equality(
         found.selectExpr("learner_id", "history.course_id", "history.time", "history.rating", "history.completed"),
         spark.createDataFrame(
@@ -44,7 +44,7 @@ def test_ties_follow_a_seeded_hash_and_not_ids_or_rows(spark):
     rows = [("x", f"c{i:02}", 0.0, None, None) for i in range(20)]
 
     def order(rows, seed):
-        return build_histories(tables(spark, rows), seed).select("history.course_id").first()[0]
+        return build_histories(tables(spark, rows), Config(seed=seed)).select("history.course_id").first()[0]
 
     first = order(rows, 0)
     assert first == order(rows[::-1], 0)

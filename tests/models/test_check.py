@@ -8,58 +8,78 @@ from moocrec_spark.config import Config
 from moocrec_spark.config.policy import Gate
 from moocrec_spark.core.errors import QualityError
 from moocrec_spark.core.metrics import Estimate
+from moocrec_spark.dataset.holdout import LastCourses
+from moocrec_spark.dataset.nights import Cut, RecentNights
 from moocrec_spark.evaluation.gate import enforce_gate
+from moocrec_spark.io.tables import DAY
 from moocrec_spark.models.blend.features import Candidates
-from moocrec_spark.models.blend.fitting import check_ranker
-from moocrec_spark.models.blend.ranker import fit_ranker
+from moocrec_spark.models.blend.fitting import PARTS, fit_and_check
+from moocrec_spark.models.blend.ranker import Schedule, fit_ranker
 from moocrec_spark.models.check import Check
 
 LEARNERS = 600
 ROWS = np.arange(LEARNERS)
 FEATURES = np.random.default_rng(0).normal(size=(LEARNERS, 20, 3)).astype(np.float32)
 CANDIDATES = Candidates(np.tile(np.arange(20), (LEARNERS, 1)), FEATURES)
-PRIOR = np.zeros(3, np.float32)
+NIGHTS = RecentNights(tuple(Cut(night, 1, night) for night in range(10)), checked_from=7)
+
+
+def taking(values):
+    return values == values.max(axis=1, keepdims=True)
+
+
+def observed(taken, rows=ROWS, **ndcg):
+    """What the blend observes when each of ten nights has a tenth of the learners."""
+    found = CANDIDATES._asdict() | {"key": ROWS, "group": ROWS // 60, "when": ROWS // 60 * DAY, "taken": taken}
+    found |= {"wanted": np.ones(LEARNERS, int), "new": ROWS % 3 == 0}
+    found |= {name: np.full(LEARNERS, ndcg.get(name.replace("-", "_"), 0.05)) for name in PARTS}
+    return {name: values[rows] for name, values in found.items()}
 
 
 def test_the_rankers_gradients_equal_finite_differences():
-    label = FEATURES[:, :, 0].argmax(axis=1)
-    ranker = fit_ranker(CANDIDATES, label, ROWS, PRIOR, 4, seed=0)
-    candidates = Candidates(CANDIDATES.courses[:9], FEATURES[:9].astype(float))
+    taken = FEATURES[:, :, 0] > np.sort(FEATURES[:, :, 0])[:, [-3]]
+    ranker = fit_ranker(
+        CANDIDATES, taken, np.ones(LEARNERS), np.float32([0, 1, 0]), Schedule(50, 64, 0.01, 20), 4, seed=0
+    )
+    candidates, targets = Candidates(CANDIDATES.courses[:9], FEATURES[:9].astype(float)), taken[1:10] / 2
 
     def loss(name, step):
         scores = replace(ranker, **{name: getattr(ranker, name) + step}).scores(candidates)
-        return -log_softmax(scores, axis=1)[np.arange(9), label[1:10]].mean()
+        return -(log_softmax(scores, axis=1) * targets).sum(axis=1).mean()
 
     names = ("hidden", "hidden_bias", "output", "linear")
-    for name, gradient in zip(names, ranker.gradients(candidates, label[1:10]), strict=True):
+    for name, gradient in zip(names, ranker.gradients(candidates, targets), strict=True):
         step = np.random.default_rng(1).normal(0, 1e-7, gradient.shape)
         assert loss(name, step) - loss(name, -step) == pytest.approx(2 * (gradient * step).sum(), rel=1e-3)
 
 
-@pytest.mark.parametrize(("later_sign", "used"), [(1, "blend"), (-1, "cluster-cf")])
-def test_the_blend_stands_back_when_what_it_learned_stops_holding(later_sign, used):
-    times = ROWS[::-1]
-    signs = np.where(times < 0.3 * LEARNERS, 1, later_sign)[:, None]
-    found = CANDIDATES._asdict() | {"key": ROWS, "time": times, "held_out": (signs * FEATURES[:, :, 0]).argmax(axis=1)}
-    found |= {name: np.full(LEARNERS, ndcg) for name, ndcg in (("sodnn", 0.1), ("cluster-cf", 0.7), ("popular", 0.05))}
-    check, ranker = check_ranker(found, PRIOR, timed=True, config=Config())
-    assert (check.used, check.learners, ranker is not None) == (used, 420, used == "blend")
+@pytest.mark.parametrize(
+    ("holdout", "horizon", "turn", "lists"), [(LastCourses(1, True), "next", 180, 420), (NIGHTS, 1, 420, 180)]
+)
+@pytest.mark.parametrize(("later_sign", "part"), [(1, "cluster_cf"), (-1, "cluster_cf"), (-1, "trending")])
+def test_the_blend_stands_back_when_what_it_learned_stops_holding(holdout, horizon, turn, lists, later_sign, part):
+    taken = taking(np.where(turn > ROWS, 1, later_sign)[:, None] * FEATURES[:, :, 0])
+    _, check = fit_and_check(observed(taken, **{part: 0.7}), list("abc"), holdout, Config(horizon=horizon))
+    assert (check.used, check.lists, check.new_lists) == (
+        "blend" if later_sign > 0 else part.replace("_", "-"),
+        lists,
+        lists // 3,
+    )
+    assert list(check.by_night) == ["1970-01-08", "1970-01-09", "1970-01-10"] * (horizon == 1)
 
 
-def test_a_large_sample_is_not_judged_by_its_first_stretch_alone(monkeypatch):
-    monkeypatch.setattr("moocrec_spark.models.blend.ranker.STEPS", 100)
-    rows = np.arange(6600)
-    features = np.tile(FEATURES, (11, 1, 1))
-    label = np.where(rows < 0.3 * len(rows), features[:, :, 1].argmax(axis=1), features[:, :, 0].argmax(axis=1))
-    found = {
-        "features": features,
-        "courses": np.tile(np.arange(20), (len(rows), 1)),
-        "key": rows,
-        "time": rows,
-        "held_out": label,
-    }
-    found |= {name: np.full(len(rows), 0.4) for name in ("sodnn", "cluster-cf", "popular")}
-    assert check_ranker(found, PRIOR, timed=True, config=Config())[0].used == "blend"
+def test_with_too_few_examples_the_formula_scores_alone_and_says_so():
+    found = observed(taking(FEATURES[:, :, 1]), ROWS[::5])
+    ranker, check = fit_and_check(found, ["a", "formula", "c"], NIGHTS, Config(horizon=1))
+    assert (ranker.scores(CANDIDATES) == FEATURES[:, :, 1]).all()
+    assert check.used == "blend" and "fixed formula" in check.warning
+
+
+def test_a_check_in_which_no_list_finds_anything_measured_nothing():
+    check = Check.of(
+        {name: np.zeros(900) for name in ("blend", *PARTS)}, "blend", np.arange(900), np.zeros(900, bool), ""
+    )
+    assert (check.learners, check.ndcg, check.gain) == (0, {}, None)
 
 
 @pytest.mark.parametrize(

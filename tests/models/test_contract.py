@@ -13,16 +13,16 @@ from moocrec_spark.config import Config
 from moocrec_spark.evaluation.contenders import resolve
 from moocrec_spark.io.tables import Course
 from moocrec_spark.models.baselines import Als
-from moocrec_spark.models.blend.features import BoundSignals, SignalScores, feature_names
-from moocrec_spark.models.blend.ranker import fit_ranker
+from moocrec_spark.models.blend.features import BoundSignals, SignalScores
+from moocrec_spark.models.blend.ranker import Schedule, fit_ranker
+from moocrec_spark.models.blend.recipes import DAYS, NEXT
 from moocrec_spark.models.blend.scorer import BlendModel, BlendScorer
 from moocrec_spark.models.registry import RECOMMENDERS, SIGNALS
 from moocrec_spark.models.sodnn.model import bind_network
-from moocrec_spark.recommend.recommendations import Lister
 from tests import strategies
 from tests.networks import train_here
 from tests.strategies import IDS, subsets
-from tests.support import make_context, make_log, make_profiles
+from tests.support import lists_of, make_context, make_log, make_profiles
 
 
 @cache
@@ -35,26 +35,35 @@ def network():
 WITH_NETWORK = SIGNALS | {"sodnn": replace(SIGNALS["sodnn"], bind=lambda context: network())}
 
 
-def fitted_blend(context):
-    features, shares = feature_names(SIGNALS), {name: each.share for name, each in SIGNALS.items() if each.share}
-    signals, learners = BoundSignals.bind(WITH_NETWORK, features, shares, context), context.log.sample
-    candidates = SignalScores(signals, learners, np.ones((len(learners), len(IDS)), bool)).candidates()
-    rows, prior = np.arange(len(learners)), (np.array(features) == "sodnn").astype(np.float32)
-    return BlendModel(features, shares, fit_ranker(candidates, rows % 3, rows, prior, 4, 0), "cluster-cf")
-
-
-def bind(name, log):
+def context_of(log, config=None, parts=()):
     als = Als(np.random.default_rng(0).normal(size=(len(IDS), 64)).astype(np.float32))
-    context = make_context(log, profiles=make_profiles(log), als=als)
+    return make_context(log, config, parts, profiles=make_profiles(log), als=als)
+
+
+def with_blend(context, recipe):
+    design, learners = recipe.design(SIGNALS), context.log.sample
+    signals = BoundSignals.bind(WITH_NETWORK, design, (), context)
+    candidates = SignalScores(signals, learners, np.ones((len(learners), len(IDS)), bool)).candidates()
+    prior = np.float32([recipe.prior.get(name, 0) for name in design.features])
+    ranker = fit_ranker(
+        candidates, candidates.courses == 3, np.ones(len(learners)), prior, Schedule(5, 8, 0.01, 1), 4, 0
+    )
+    return replace(context, learned=context.learned | {"blend": BlendModel(design, ranker, "cluster-cf")})
+
+
+def bind(name, log, config=None):
+    """A context for the log, and the named scorer."""
     if name.startswith("blend"):
-        model = fitted_blend(context)
-        model = replace(model, ranker=None) if name == "blend standing back" else model
-        return BlendScorer.bind(WITH_NETWORK, replace(context, learned=context.learned | {"blend": model}))
-    config = resolve(name, Config())
-    return network() if name == "sodnn" else RECOMMENDERS[config.model].bind(replace(context, config=config))
+        context = with_blend(context_of(log, config, SIGNALS.values()), DAYS if name == "blend" else NEXT)
+        if name == "blend standing back":
+            context.learned["blend"] = replace(context.learned["blend"], ranker=None)
+        return context, BlendScorer.bind(WITH_NETWORK, context)
+    config = resolve(name, config or Config())
+    context = context_of(log, config, [RECOMMENDERS[config.model]])
+    return context, network() if name == "sodnn" else RECOMMENDERS[config.model].bind(context)
 
 
-SCORERS = [*RECOMMENDERS, "blend standing back", "cluster-cf-paper"]
+SCORERS = [*RECOMMENDERS, "blend for the next course", "blend standing back", "cluster-cf-paper"]
 
 
 @st.composite
@@ -94,9 +103,7 @@ def is_open(course, history, person, visibility, config):
 def test_lists_are_full_and_break_no_rule(name, platform):
     histories, courses, people, visibility, config = platform
     log, cap = make_log(histories, courses, visibility=visibility, **people), config.rules.per_subject or 99
-    rows = Lister.build(log, bind(name, log), config).lists(log.sample)[0].to_pylist()
-    for i, history in enumerate(histories):
-        own = [row for row in rows if row["learner_id"] == f"learner-{i}"]
+    for i, (history, own) in enumerate(zip(histories, lists_of(*bind(name, log, config)), strict=True)):
         person = {column: values[i] for column, values in people.items()}
         left = {c.id: c.traits["subject"] for c in courses if is_open(c, history, person, visibility, config)}
         subjects = Counter(subject for row in own for subject in left.pop(row["course_id"]))
@@ -113,7 +120,7 @@ def test_lists_are_full_and_break_no_rule(name, platform):
 @given(strategies.histories(least=0), strategies.courses())
 def test_a_learners_scores_are_finite_and_do_not_depend_on_the_block(name, histories, courses):
     log = make_log(histories, courses)
-    scorer, allowed = bind(name, log), log.sample.matrix().toarray() == 0
+    scorer, allowed = bind(name, log)[1], log.sample.matrix().toarray() == 0
     every = np.tile(np.arange(allowed.shape[1]), (len(allowed), 1))
     together = scorer.score(log.sample, allowed).at(every)
     assert (together.shape, together.dtype) == (allowed.shape, np.float32) and np.isfinite(together).all()
@@ -123,8 +130,7 @@ def test_a_learners_scores_are_finite_and_do_not_depend_on_the_block(name, histo
 
 def test_a_new_signal_leaves_a_fitted_blend_as_it_was():
     log = make_log([IDS[:1], IDS[1:3], IDS[2:4], IDS[1:5]], [Course(id_) for id_ in IDS])
-    context = make_context(log, profiles=make_profiles(log))
-    context = replace(context, learned=context.learned | {"blend": fitted_blend(context)})
+    context = with_blend(context_of(log, parts=SIGNALS.values()), DAYS)
     before, after = (
         BlendScorer.bind(signals, context).score(log.sample, log.sample.matrix().toarray() == 0).values.toarray()
         for signals in (WITH_NETWORK, {"another": SIGNALS["next"]} | dict(reversed(WITH_NETWORK.items())))
@@ -133,10 +139,8 @@ def test_a_new_signal_leaves_a_fitted_blend_as_it_was():
 
 
 def test_ties_and_filling_follow_popularity_and_say_so():
-    log = make_log([["a"], *[["b"]] * 5, *[["c"]] * 7, ["a", "d"]])
-    rows = (
-        Lister.build(log, bind("cluster-cf", log), Config(top=3)).lists(log.sample.take(np.array([0])))[0].to_pylist()
-    )
+    log = make_log([["a"], *[["b"]] * 5, *[["c"]] * 7, ["a", "d"]], clock="position")
+    (rows,) = lists_of(*bind("cluster-cf", log, Config(top=3)), [0])
     assert [(row["course_id"], row["reason"]) for row in rows] == [
         ("d", "More to explore"),  # it rests on one learner
         ("c", "Popular on the platform"),

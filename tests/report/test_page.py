@@ -7,19 +7,18 @@ import pytest
 
 from moocrec_spark.io.tables import Course
 from moocrec_spark.models.sodnn.loop import Loss
-from moocrec_spark.recommend.recommendations import Example, Tally
+from moocrec_spark.recommend.examples import Example
+from moocrec_spark.recommend.lister import Tally
 from moocrec_spark.report import Contents
 from moocrec_spark.report.lists import Concentration
 from moocrec_spark.report.training import loss_curves
 from tests.support import make_log, make_profiles
 
-KEY = 7_654_321_987
 MARKUP = "<script>alert(1)</script><img src=x> {{ 7 * 7 }} & \"'"
 
 
 def tally(**changes):
-    example = Example(KEY, [0], [1, 2], ["Often taken after Drawing", "Popular on the platform"])
-    return replace(Tally(np.array([0, 6, 2, 0]), 1200, 0, 0, Counter(after=6, popular=2, new=0), [example]), **changes)
+    return replace(Tally(np.array([0, 6, 2, 0]), 1200, 0, 0, Counter(after=6, popular=2, new=0)), **changes)
 
 
 def table(**changes):
@@ -32,7 +31,12 @@ def table(**changes):
 def listed(platform):
     pairs = [(2, "l1", 0.25), (1, "a2", 0.875)]
     similar = [{"course_id": "a1", "rank": r, "similar_course_id": id_, "similarity": s} for r, id_, s in pairs]
-    return replace(platform, tally=tally(empty_lists=5), similar=similar)
+    return replace(
+        platform,
+        tally=tally(empty_lists=5),
+        examples=[Example([0], False, [1, 2], ["Often taken after Drawing", "Popular on the platform"])],
+        similar=similar,
+    )
 
 
 def test_a_run_shows_its_lists(read, listed):
@@ -59,7 +63,7 @@ def test_what_is_wrong_with_the_data_comes_first(read, listed):
 
 def test_the_page_has_no_ids_scripts_or_outside_references(page, listed):
     markup = page(listed, warnings=["A warning."], example_learner="learner-3")
-    assert not re.search(rf"learner-\d|{KEY}|<script|<link|\bsrc=|url\(|@import|https?:", markup)
+    assert not re.search(r"learner-\d|<script|<link|\bsrc=|url\(|@import|https?:", markup)
     links = re.findall('href="([^"]*)"', markup)
     assert links
     assert all(f'id="{link.removeprefix("#")}"' in markup for link in links)
@@ -70,8 +74,13 @@ def test_every_name_from_the_data_stays_text(page, read, name):
     courses = [Course(id_, name, traits={"subject": [id_ + name]}, attributes={name: ord(id_)}) for id_ in "abcd"]
     log = make_log([["a"], ["a"], ["b"]], courses)
     similar = [{"course_id": "a", "rank": 1, "similar_course_id": "b", "similarity": 0.5}]
-    lists = tally(examples=[Example(KEY, [0], [1], [name])])
-    contents = Contents(log, make_profiles(log, np.eye(4)[:2]), tally=lists, similar=similar)
+    contents = Contents(
+        log,
+        make_profiles(log, np.eye(4)[:2]),
+        tally=tally(),
+        examples=[Example([0], True, [1], [name])],
+        similar=similar,
+    )
     inputs = [table(source=name, columns={name: name}, dropped={name: 1}, facts=[name])]
     assert not re.search("<script|<img", page(contents, warnings=[name], inputs=inputs))
     assert f"{name} Recommended {name} {name}" in read(contents)
@@ -79,8 +88,8 @@ def test_every_name_from_the_data_stays_text(page, read, name):
 
 
 def test_empty_lists_and_no_profiles(read, platform):
-    lists = Tally(np.zeros(4, int), 10, 10, 10, Counter(), [Example(KEY, [0, 1], [], [])])
-    text = read(Contents(platform.log, tally=lists))
+    lists = Tally(np.zeros(4, int), 10, 10, 10, Counter())
+    text = read(Contents(platform.log, tally=lists, examples=[Example([0, 1], False, [], [])]))
     assert "0 learners got a list" in text
     assert "No course is open to this learner." in text
     assert not re.search(r"Who the learners are|concentrate|Reasons given|Similar courses|Loss|\bnan\b|None", text)

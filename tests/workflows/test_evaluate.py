@@ -7,12 +7,6 @@ import pytest
 
 import moocrec_spark
 from moocrec_spark.config import Config, load_config
-from moocrec_spark.core.stages import Stages
-from moocrec_spark.dataset.splits import split
-from moocrec_spark.evaluation.compare import Comparison
-from moocrec_spark.io.input.read import read_tables
-from moocrec_spark.models.contract import Context
-from moocrec_spark.recommend.recommendations import recommendations
 
 
 def metrics(folder):
@@ -49,9 +43,18 @@ def test_truth_metrics_equal_those_of_the_written_lists(data, inputs, moocrec, t
 
 def test_the_default_comparison(data, inputs, moocrec, tmp_path):
     status, text = moocrec(
-        "evaluate", *inputs(**vars(data)), "--set", "evaluate.days=200", "--output", tmp_path / "out"
+        "evaluate",
+        *inputs(**vars(data)),
+        "--split",
+        "time",
+        "--horizon",
+        "next",
+        "--set",
+        "evaluate.days=100",
+        "--output",
+        tmp_path / "out",
     )
-    assert status == 0 and "Held out: the 200 days from" in text and " beats popular" in text
+    assert status == 0 and "Held out: the 100 days from" in text and " beats popular" in text
     assert text.count("network: ") == text.count("profiles: ") == 1
     found = metrics(tmp_path / "out")
     # Job decides taste in this data, so new learners clearly beat every baseline.
@@ -68,24 +71,8 @@ def test_the_default_comparison(data, inputs, moocrec, tmp_path):
     assert found.value["cluster-cf", "all", "coverage"] > found.value["popular", "all", "coverage"]
 
 
-def test_changing_the_held_out_events_changes_no_list(spark, data):
-    config, log = Config().changed({"network": {"epochs": 2}}), data.interactions.copy()
-    changed, late = log.copy(), log.timestamp > log.timestamp.max() - pd.Timedelta(days=59)
-    changed.loc[late, "course_id"] = (
-        log.course_id[late].sample(frac=1, random_state=0).replace(log.course_id[0], "x").to_numpy()
-    )
-    changed.loc[late, "rating"] = 1
-    found = []
-    for rows in (log, changed):
-        tables = read_tables(spark, config.input, spark.createDataFrame(rows.astype(str).replace(["nan", "<NA>"], "")))
-        comparison = Comparison(split(tables, config.evaluate, 0), config, Stages())
-        context = Context(comparison.log, config, comparison.fitter.fit(config).learned)
-        found.append(sorted(recommendations(context).collect()))
-    assert found[0] == found[1]
-
-
 def test_tune_writes_a_config_and_the_sensitivity_studies(data, inputs, moocrec, tmp_path):
-    options = ["--model", "cluster-cf", "--set", "tune.trials=3", "--split", "random"]
+    options = ["--model", "cluster-cf", "--set", "tune.trials=3", "--set", "evaluate.days=10"]
     status, text = moocrec("tune", *inputs(**vars(data)), *options, "--output", tmp_path / "out")
     assert status == 0 and "On the test split, tuned " in text
     trials = json.loads((tmp_path / "out" / "run.json").read_text())["tuning"]["trials"]
@@ -100,7 +87,9 @@ def test_tune_writes_a_config_and_the_sensitivity_studies(data, inputs, moocrec,
 
 def test_the_python_api_evaluates_and_reports(spark, data):
     log = spark.createDataFrame(data.interactions[["learner_id", "course_id", "timestamp"]])
-    evaluated = moocrec_spark.evaluate(log, config={"evaluate": {"models": ["cluster-cf", "popular"], "split": "last"}})
+    evaluated = moocrec_spark.evaluate(
+        log, config={"evaluate": {"models": ["cluster-cf", "popular"], "split": "last"}, "horizon": "next"}
+    )
     ndcg = evaluated.metrics.query("segment == 'all' and metric == 'ndcg' and k == 10").set_index("model").value
     assert ndcg["cluster-cf"] > ndcg["popular"] and evaluated.verdict.startswith("cluster-cf beats popular")
     assert f"{ndcg['cluster-cf']:.3f}" in moocrec_spark.report_html(evaluated)

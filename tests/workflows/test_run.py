@@ -29,10 +29,11 @@ def test_everyone_gets_ten_open_courses_with_reasons(out, data):
     assert found.merge(data.interactions, on=PAIR).empty and not found.duplicated(PAIR).any()
     assert set(found.course_id) <= set(data.courses.course_id[data.courses.active])
     assert found.predicted_rating.between(1, 5).all()
-    for start in ("Often taken after", "Popular with learners in", "Popular with new learners"):
+    for start in ("Often taken after", "Popular with learners in", "Trending now", "New in"):
         assert found.reason.str.startswith(start).any()
     record = json.loads((out / "run.json").read_text())
-    assert record["lists"]["learners"] == 1500 and record["check"]["gain"]["low"] > 0.2
+    assert record["lists"]["learners"] == 1500 and record["check"]["gain_over_trending"]["low"] > 0.02
+    assert len(record["check"]["by_night"]) >= 30 and record["check"]["new_lists"] > 100
     assert [loss["validation"] is not None for loss in record["losses"]].count(True) > 3
 
 
@@ -41,6 +42,28 @@ def test_similar_courses_are_mostly_of_the_same_subject(out, data):
     subject = data.courses.set_index("course_id").subject
     assert len(nearest) == 80 and (nearest.course_id != nearest.similar_course_id).all()
     assert (subject[nearest.course_id].to_numpy() == subject[nearest.similar_course_id].to_numpy()).mean() > 0.8
+
+
+def test_next_courses_lead_on_through_a_series(out, data):
+    title = data.courses.set_index("course_id").title
+    first = pd.read_parquet(out / "next_courses").query("rank == 1")
+    following = dict(zip(title[first.course_id], title[first.next_course_id], strict=True))
+    hands_on = [name for name in following if name.startswith("Hands-on")]
+    assert len(first) == first.course_id.nunique() > 70
+    assert np.mean([following[name] == name.replace("Hands-on", "Intermediate") for name in hands_on]) > 0.7
+
+
+def test_default_lists_are_those_of_newcomers(out, data):
+    found = pd.read_parquet(out / "default_lists")
+    assert set(found.job.dropna()) == set(data.learners.job.str.split("|").explode())
+    assert set(found.company.dropna()) == set(data.learners.company)
+    assert (found.fillna("").groupby(["job", "company"]).size() == 10).all() and found.job.isna().sum() == 130
+    subject = data.courses.set_index("course_id").subject
+    own, anyone = (
+        subject[rows.course_id]
+        for rows in (found[found.job == "accounting"], found[found.job.isna() & found.company.isna()])
+    )
+    assert (own == "Finance").sum() > (anyone == "Finance").sum()
 
 
 def test_the_model_holds_no_learner_and_no_pickle(out, data):
@@ -94,6 +117,8 @@ def test_score_reaches_learners_and_courses_that_came_after_training(out, data, 
         (slice(2000), [], "and the model was trained on"),
         (slice(-100), [], "The log ends on"),
         (slice(None), ["--set", "network.width=8"], "Train again"),
+        (slice(None), ["--set", "neighbours.count=1"], "Train again"),
+        (slice(None), ["--horizon", "7"], "Train again"),
     ],
 )
 def test_score_refuses(out, data, inputs, moocrec, tmp_path, rows, options, message):

@@ -9,7 +9,7 @@ from moocrec_spark.io.input import times
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.names import ID_LABEL, plain
 from moocrec_spark.io.input.reader import Reader
-from moocrec_spark.io.tables import Clock
+from moocrec_spark.io.tables import Clock, date_of
 
 NO_ORDER = "The log's timestamps are all blank or all equal, so they give no order."
 _ROWS_TO_SEARCH = 1000
@@ -85,13 +85,13 @@ def settle_times(kept: list[Row], audit: Audit) -> tuple[Clock, str]:
         audit.warnings.append(f"{undated:,} events have no time, and count as the log's oldest.")
     if stray := dated - sum(period.events for period in trusted):
         audit.warnings.append(
-            f"{stray:,} events are dated long after the rest, which end on {times.day_of(last)}, and count as of that "
+            f"{stray:,} events are dated long after the rest, which end on {date_of(last)}, and count as of that "
             "day. If their dates are right, raise input.stray_gap_days."
         )
         if first == last:
             audit.warnings.append(NO_ORDER)
             return "none", "0D"
-    audit.report("interactions").facts.append(f"from {times.day_of(first)} to {times.day_of(last)}")
+    audit.report("interactions").facts.append(f"from {date_of(first)} to {date_of(last)}")
     return "timestamp", f"least(greatest(time, {first}D), {last}D)"
 
 

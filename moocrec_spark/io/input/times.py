@@ -1,7 +1,6 @@
 """Reads times as Unix seconds, whatever the session's time zone, and finds those that are far in the future."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
 
 from moocrec_spark.config.inputs import Input
 from moocrec_spark.io.input.cells import literal, matches, replaced
@@ -107,8 +106,3 @@ def believable(periods: list[Period], gap_days: int) -> list[Period]:
         if (days >= gap_days and later <= total / 100) or (days >= max(gap_days, 3650) and later < total / 2):
             return periods[: place + 1]
     return periods
-
-
-def day_of(time: float) -> str:
-    """The UTC date of a Unix time, as 2024-03-04."""
-    return (date(1970, 1, 1) + timedelta(seconds=time)).isoformat()

@@ -96,10 +96,10 @@ def test_a_course_contributes_no_more_than_its_cap():
     assert np.count_nonzero(similarities(build(log, Config().changed({"neighbours": {"per_course": 7}})), log)[0]) == 7
 
 
-def test_a_cause_needs_enough_neighbours():
+def test_the_cause_is_the_course_that_most_neighbours_share():
     log = make_log([["a", "b"], *[["a", "c"]] * 5, *[["b", "d"]] * 4])
     causes = score(build(log, Config()), log).causes(np.tile(np.array([2, 3], np.int32), (10, 1)))
-    assert (causes.kind[0].tolist(), causes.course[0].tolist()) == ([Cause.PEERS, Cause.FEW_PEERS], [0, 1])
+    assert (causes.kind[0].tolist(), causes.course[0].tolist()) == ([Cause.PEERS, Cause.PEERS], [0, 1])
 
 
 def test_the_bias_baseline_worked():

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,8 +11,9 @@ from moocrec_spark.io.tables import EVENTS, Course, Tables
 from moocrec_spark.models.profiles.memory import Memory, retention
 from moocrec_spark.models.profiles.preferences import shares
 from moocrec_spark.recommend.learners import learner_profiles
+from moocrec_spark.recommend.scoring import Scoring
 from tests import literal, strategies
-from tests.support import make_context, make_log, make_profiles
+from tests.support import make_log, make_profiles
 
 
 def test_eq1_worked():
@@ -63,7 +64,7 @@ def test_the_profile_table_worked(spark):
     ]
     events = spark.createDataFrame([("x", "a", 0.0, 5.0, None), ("x", "b", 10 * 86400.0, 2.0, None)], EVENTS)
     log = prepare(Tables(events, 2, "timestamp", courses=courses), Config())
-    table = learner_profiles(make_context(log, profiles=make_profiles(replace(log, histories=None))))
+    table = learner_profiles(Scoring(log, Config(), SimpleNamespace(learned={"profiles": make_profiles(log)})))
     # Weights of 5 x 0.6479 = 3.2394 and 2, which are shares of 0.6183 and 0.3817.
     assert_approx_df_equality(
         table.selectExpr("cluster", "history", "weights[0] w", "preferences.hours", "capabilities['subject: art'] art"),

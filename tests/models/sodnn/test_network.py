@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import special
 
 from moocrec_spark.config import Config, load_config
+from moocrec_spark.dataset.nights import RecentNights
 from moocrec_spark.io.tables import Course
 from moocrec_spark.models.scores import Cause
 from moocrec_spark.models.sodnn import loop
@@ -27,8 +28,8 @@ def network(config=None, **changes):
 
 def whole_batch(log, config, held_out=0, centres=None):
     task = make_task(log, config, centres=centres)
-    examples = Examples(task.encoder, task.softmax, log.sample, np.full(len(log.sample), held_out))
-    return examples.batch(np.flatnonzero(~examples.held), False, (0,))
+    examples = Examples(task.encoder, task.softmaxes, log.sample, log.sample.lengths[None] - held_out)
+    return examples.batch(np.flatnonzero(examples.stage == 0), 0, (0,))
 
 
 def dense(cells, values, shape):
@@ -165,7 +166,7 @@ def test_going_on_from_checkpoints_changes_nothing(monkeypatch):
         progress, rounds = Loop(task, log.sample, 0, list).run(progress), rounds + 1
     assert rounds > 1 and progress.losses == whole.losses
     assert all(loss.validation for loss in whole.losses if loss.phase == "main")
-    np.testing.assert_equal(progress.final, whole.final)
+    np.testing.assert_equal(progress.weights, whole.weights)
 
 
 def test_weights_before_the_finish_never_saw_the_held_out_courses():
@@ -173,5 +174,17 @@ def test_weights_before_the_finish_never_saw_the_held_out_courses():
     changed = changed.sample.take(np.arange(30))
     task = make_task(log, network(epochs=2), share=1.0)
     first, second = (Loop(task, shard, 0, list).run(Progress()) for shard in (log.sample.take(np.arange(30)), changed))
-    np.testing.assert_equal(first.before_finish, second.before_finish)
-    assert not np.allclose(first.final[0]["course_bias"], second.final[0]["course_bias"])
+    np.testing.assert_equal(first.weights_after(0), second.weights_after(0))
+    assert not np.allclose(first.weights_after(1)[0]["course_bias"], second.weights_after(1)[0]["course_bias"])
+
+
+def test_each_stages_weights_never_saw_a_later_night():
+    log, other = (make_log([list(path)] * 30, [Course(id_) for id_ in "abcd"]) for path in ("abcd", "abdc"))
+    task = make_task(log, network(epochs=2), holdout=RecentNights((), stage_nights=(1, 2, 3)))
+    first, second = (Loop(task, each.sample, 0, list).run(Progress()) for each in (log, other))
+    np.testing.assert_equal(first.weights_after(1), second.weights_after(1))
+    for later, earlier in (
+        (first.weights_after(1), first.weights_after(0)),
+        (first.weights_after(2), second.weights_after(2)),
+    ):
+        assert not np.allclose(later[0]["course_bias"], earlier[0]["course_bias"])

@@ -14,8 +14,9 @@ from pyspark.sql import functions as F
 
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
-from moocrec_spark.dataset.histories import Histories, gather
+from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import prepare
+from moocrec_spark.dataset.parcels import gather
 from moocrec_spark.io.tables import EVENTS, Tables
 from moocrec_spark.models.sodnn.examples import Softmax
 from moocrec_spark.models.sodnn.launch import launch
@@ -46,7 +47,7 @@ def train_on_share(task, address, cut, batches):
     everyone = Histories.concat(list(batches))
     with joined(address) as (rank, sum_over_ranks):
         shard = everyone.take(np.split(np.arange(len(everyone)), [cut])[rank.number])
-        final = Loop(task, shard, rank.number, sum_over_ranks).run(Progress()).final[0]
+        final = Loop(task, shard, rank.number, sum_over_ranks).run(Progress()).weights_after(1)[0]
     yield final
 
 
@@ -71,7 +72,7 @@ def test_two_uneven_ranks_end_with_the_same_weights_as_each_other_and_as_one(spa
     first, second = train_two_ranks(spark, log, task)
     np.testing.assert_equal(first, second)
     alone = Loop(task, log.sample, 0, list)
-    untrained, one = alone.network.export_weights(), alone.run(Progress()).final[0]
+    untrained, one = alone.network.export_weights(), alone.run(Progress()).weights_after(1)[0]
     assert np.abs(one["course_input"] - untrained["course_input"]).max() > 5e-3
     for name in one:
         np.testing.assert_allclose(first[name], one[name], atol=1e-4)
@@ -106,7 +107,7 @@ class Failing(Softmax):
 def failing_task(log, config, notes, dies):
     notes.touch()
     task = make_task(log, config)
-    return replace(task, softmax=Failing(task.softmax.popularity, 0, notes, dies))
+    return replace(task, softmaxes=[Failing(each.popularity, 0, notes, dies) for each in task.softmaxes])
 
 
 @needs_horovod
