@@ -48,7 +48,7 @@ def test_ease_is_the_positive_part_of_each_courses_ridge_regression(histories):
     for course in range(len(IDS)):
         others = taken * (np.arange(len(IDS)) != course)
         weights = np.linalg.solve(
-            others.T @ others + (100 + len(taken) / 200) * np.eye(len(IDS)), others.T @ taken[:, course]
+            others.T @ others + (100 + taken.any(axis=1).sum() / 200) * np.eye(len(IDS)), others.T @ taken[:, course]
         )
         assert found[:, course] == pytest.approx(weights.clip(min=0), abs=1e-6)
 
