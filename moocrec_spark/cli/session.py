@@ -53,16 +53,17 @@ def spark_session(
         conf.setIfMissing(key, value)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     # The JVM and its workers inherit the redirected stderr, so their log goes to `noise` for the whole run.
-    with _explaining_failures() as noise, ExitStack() as stack:
-        with nullcontext() if verbose else stderr_to(noise), _private_files():
-            session = stack.enter_context(SparkSession.builder.config(conf=conf).master(master).getOrCreate())
+    with _explaining_failures() as noise:
+        # A JVM whose launch is interrupted never ends.
+        with stoppable(interrupt=False), nullcontext() if verbose else stderr_to(noise), _private_files():
+            session = SparkSession.builder.config(conf=conf).master(master).getOrCreate()
         if master.startswith("local") and not conf.contains("spark.sql.shuffle.partitions"):
             session.conf.set("spark.sql.shuffle.partitions", str(session.sparkContext.defaultParallelism))
         session.sparkContext.setJobDescription(f"moocrec {command}")
-        with stoppable(session.sparkContext.stop):
-            yield session
-        if not submitted:
-            stack.pop_all()  # this JVM tidies up and ends with its parent, which need not wait for that
+        with stoppable(session.sparkContext.stop), ExitStack() as stack:
+            yield stack.enter_context(session)
+            if not submitted:
+                stack.pop_all()  # this JVM tidies up and ends with its parent, which need not wait for that
 
 
 @contextmanager

@@ -13,8 +13,11 @@ EXIT_SECONDS = 9  # Docker, the least patient of the usual schedulers, kills aft
 
 
 @contextmanager
-def stoppable(stop_work: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """On either signal, call `stop_work`, unwind the block so that it tidies up, and exit with 143 or 130."""
+def stoppable(stop_work: Callable[[], None] = lambda: None, interrupt: bool = True) -> Iterator[None]:
+    """On either signal, call `stop_work`, unwind the block so that it tidies up, and exit with 143 or 130.
+
+    Without `interrupt`, the block is left to finish first. Either way the process ends within `EXIT_SECONDS`.
+    """
     received: list[int] = []
 
     def stop_quietly() -> None:
@@ -29,6 +32,8 @@ def stoppable(stop_work: Callable[[], None] = lambda: None) -> Iterator[None]:
         deadline = threading.Timer(EXIT_SECONDS, os._exit, [128 + number])
         deadline.daemon = True
         deadline.start()
+        if not interrupt:
+            return
         # This thread's connection to the JVM is busy with the action that is running. A new thread gets its own.
         stopper = threading.Thread(target=stop_quietly, daemon=True)
         stopper.start()

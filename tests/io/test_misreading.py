@@ -48,11 +48,11 @@ def test_partition_columns_are_text(read, save, tmp_path, format):
 
 
 DAMAGED_IDS = {
-    "Excel": (LOG + "2.02400E+11,101\n", None, None, {"tolerated_share": 0.5}, "'2.02400E.11'.*lost digits"),
+    "Excel": (LOG + "2.02400E+11,101\n", None, None, {"tolerated_share": 0.5}, "lost digits.*'2.02400E.11'"),
     "one column": (LOG + "17.0,101\n", None, None, {}, "'learner_id' of .*log.csv has '17.0', and .* has '17'"),
-    "rerun_of": (LOG, "course_id,rerun_of\n101,\n102,99.0\n", None, {}, "'rerun_of'.*'99.0'.*decimal point"),
+    "rerun_of": (LOG, "course_id,rerun_of\n101,\n102,99.0\n", None, {}, "decimal point.*'rerun_of'.*'99.0'"),
     "prerequisites": (LOG, "course_id,prerequisites\n101,\n102,1e+05|101\n", None, {}, "'prerequisites'.*'1e.05'"),
-    "opt-outs": (LOG.replace("17", "017"), None, None, {"opt_outs": "learner_id\n17\n"}, "'17'.*'017'.*leading zeros"),
+    "opt-outs": (LOG.replace("17", "017"), None, None, {"opt_outs": "learner_id\n17\n"}, "leading zeros.*'17'.*'017'"),
     "lookup": (LOG, None, None, {"lookup": {"path": "key,course_id\n101.0,a\n102.0,b\n"}}, "'key'.*'101.0'"),
     "company": (
         LOG,
@@ -72,8 +72,10 @@ def test_ids_that_were_taken_for_numbers_are_named(read, save, log, courses, lea
         read(log, courses, learners, settings)
 
 
-def test_ids_with_real_fractions_pass(read):
-    assert events(read("learner_id,course_id\na,6.00\na,6.01\na,8\n")) == [("a", id, 0) for id in ("6.00", "6.01", "8")]
+def test_ids_that_are_not_evidently_damaged_stay_as_they_are(read):
+    tables = read("learner_id,course_id\n1.0,6.00\n1.0,6.01\n1.0,8\n")
+    assert events(tables) == [("1.0", course, 0) for course in ("6.00", "6.01", "8")]
+    assert ["decimal point" in warning and "'1.0'" in warning for warning in tables.warnings] == [True]
 
 
 @pytest.mark.parametrize(

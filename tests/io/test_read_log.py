@@ -128,7 +128,7 @@ def test_reading_leaves_the_sessions_settings_as_they_were(spark, read, own):
 
 
 def test_an_id_that_lost_digits_as_a_float_is_refused(spark, read):
-    with pytest.raises(InputError, match=r"'learner_id' of the interactions DataFrame.*lost digits"):
+    with pytest.raises(InputError, match=r"lost digits.*'learner_id' of the interactions DataFrame"):
         read(spark.sql("SELECT double(1234567890123456789) AS learner_id, 1 AS course_id"))
 
 

@@ -73,7 +73,8 @@ class Audit:
         id_columns = reader.id_columns(signs)
         self.id_columns += id_columns
         for kind in dict.fromkeys(column.kind for column in id_columns):
-            verify_ids([column for column in self.id_columns if column.kind == kind])
+            warning = verify_ids([column for column in self.id_columns if column.kind == kind])
+            self.warnings += [warning] if warning and warning not in self.warnings else []
         left_out = {code: count for code, count in sorted(counts.items()) if code != KEPT}
         if faults := {code: count for code, count in left_out.items() if reader.outcomes[code].value}:
             self._weigh_faults(reader, rows, faults, counts.total())

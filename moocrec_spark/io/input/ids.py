@@ -56,13 +56,16 @@ def shape(cell: str) -> str:
     )
 
 
-def verify_ids(columns: Sequence[IdColumn]) -> None:
-    """Raise `InputError` where the columns, whose ids are all of one kind, show evident damage."""
+def verify_ids(columns: Sequence[IdColumn]) -> str | None:
+    """Raise `InputError` where the columns, whose ids are all of one kind, show evident damage.
+
+    Returns a warning if every number among the ids is written like 101.0: they still match each other.
+    """
     columns = [column for column in columns if column.shapes]
     floats = any(Shape.FLOAT in column.shapes for column in columns)
     padded = [place for place, column in enumerate(columns) if Shape.PADDED in column.shapes]
     if not floats and len(padded) in (0, len(columns)):
-        return
+        return None
     each = [
         column.rows.where("broken IS NULL").selectExpr(f"explode({column.ids}) AS id", f"{place} AS source")
         for place, column in enumerate(columns)
@@ -72,32 +75,28 @@ def verify_ids(columns: Sequence[IdColumn]) -> None:
     def named(row: Row) -> str:
         return f"{columns[row.source].where} has {row.id!r}"
 
+    def damage(rows: Sequence[Row], effect: str) -> InputError:
+        found = ", and ".join(map(named, rows))
+        return InputError(f"Pandas or a spreadsheet took ids for numbers, which {effect}: {found}. {_ADVICE}")
+
     try:
-        if floats and (found := _least(ids.where(matches("id", _EXPONENT)))):
-            raise InputError(
-                f"{named(found)}: a spreadsheet or pandas took the id for a number, which has lost digits. {_ADVICE}"
-            )
-        if floats and (pair := _float_beside_integer(ids)):
-            raise InputError(
-                f"{named(pair[0])}, and {named(pair[1])}: pandas or a spreadsheet took the first for a number, and "
-                f"added a decimal point. {_ADVICE}"
-            )
         if padded and (pair := _lost_zeros(ids, padded)):
-            raise InputError(
-                f"{named(pair[0])}, and {named(pair[1])}: pandas or a spreadsheet took the first for a number, and "
-                f"dropped its leading zeros. {_ADVICE}"
-            )
+            raise damage(pair, "lost their leading zeros")
+        if not floats:
+            return None
+        if rounded := _least(ids.where(matches("id", _EXPONENT))):
+            raise damage([rounded], "lost digits")
+        pointed, whole = ids.where(matches("id", _ZERO_FRACTION)), ids.where(matches("id", r"-?\d+"))
+        if pair := _twins(pointed, replaced("id", "[.,]0+$", ""), whole, "id"):
+            raise damage(pair, "gained a decimal point")
+        # An id such as 6.01 shows that fractions are a part of these ids.
+        if not ids.where(matches("id", r"\d+[.,]0*[1-9]\d*")).isEmpty() or not (example := _least(pointed)):
+            return None
+        if other := _least(whole):
+            raise damage([example, other], "gained a decimal point")
+        return f"Ids may have gained a decimal point from pandas, and keep it in the output: {named(example)}."
     finally:
         ids.unpersist()
-
-
-def _float_beside_integer(ids: DataFrame) -> tuple[Row, Row] | None:
-    """101.0 beside 101; or beside any whole number, unless ids such as 101.5 show that a fraction is part of an id."""
-    floats, integers = ids.where(matches("id", _ZERO_FRACTION)), ids.where(matches("id", r"-?\d+"))
-    if twins := _twins(floats, replaced("id", "[.,]0+$", ""), integers, "id"):
-        return twins
-    first, second = _least(floats), _least(integers)
-    return (first, second) if first and second and ids.where(matches("id", r"\d+[.,]0*[1-9]\d*")).isEmpty() else None
 
 
 def _lost_zeros(ids: DataFrame, padded: list[int]) -> tuple[Row, Row] | None:
