@@ -120,10 +120,10 @@ class Histories:
         """(events,): how many courses of the same visit came before each event."""
         return np.arange(len(self.visit)) - np.searchsorted(self.visit, self.visit)
 
-    def pairs(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
-        """The indices of an earlier and a later event, (pairs,), for all in a history at most `steps` apart."""
-        reach = np.minimum(self.position, steps)
-        later, earlier = ranges(np.arange(len(reach)) - reach, reach)
+    def pairs(self, nearest: int, farthest: int) -> tuple[np.ndarray, np.ndarray]:
+        """The indices of an earlier and a later event, (pairs,), for all in a history that are so many steps apart."""
+        reach = np.minimum(self.position, farthest)
+        later, earlier = ranges(np.arange(len(reach)) - reach, (reach - nearest + 1).clip(min=0))
         return earlier, later
 
     def matrix(self, values: np.ndarray | None = None) -> Sparse:

@@ -1,13 +1,12 @@
 """Scores courses through a matrix of course-to-course links, such as counts of what follows what."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from moocrec_spark.core.arrays import Sparse, cell_rows, ranges, strongest, unit_rows, with_values
+from moocrec_spark.core.arrays import Sparse, ranges, strongest, unit_rows
 from moocrec_spark.core.picks import product_at
 from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
@@ -75,24 +74,19 @@ class LinkScores(Scores):
         return Causes.from_courses(self.links.cause, because)
 
 
-def pair_cells(learners: Histories, weights: Sequence[float]) -> Cells:
-    """From a course to each of those that a learner took 1, 2, ... steps after it, with these weights."""
-    earlier, later = learners.pairs(len(weights))
-    return Cells(
-        learners.course[earlier], learners.course[later], np.array(weights)[later - earlier - 1], learners.time[later]
-    )
+def pair_cells(learners: Histories, nearest: int, farthest: int) -> Cells:
+    """From a course to each that a learner took between `nearest` and `farthest` steps after it."""
+    earlier, later = learners.pairs(nearest, farthest)
+    return Cells(learners.course[earlier], learners.course[later], 1.0, learners.time[later])
 
 
-FOLLOWING = Count("following", partial(pair_cells, weights=[1] * SOON))
-"""How many learners took the second course soon after the first."""
-IN_COMMON = Count("in common", partial(pair_cells, weights=[1] * NEARBY), symmetric=True)
+IN_COMMON = Count("in common", partial(pair_cells, nearest=1, farthest=NEARBY), symmetric=True)
 """How many learners took both courses."""
 
 
 def row_shares(counts: Sparse, totals: np.ndarray, prior: float = SHARE_PRIOR) -> Sparse:
     """Each row's largest cells, as shares of its total. Adding `prior` to the total shrinks a share of few learners."""
-    scales = np.float32(1) / (totals + np.float32(prior))
-    return strongest(with_values(counts, counts.data * scales[cell_rows(counts)]), LINKS_PER_COURSE)
+    return strongest(Sparse(sparse.diags_array(1 / (totals + np.float32(prior))) @ counts), LINKS_PER_COURSE)
 
 
 def nearest_rows(vectors: Sparse, wanted: np.ndarray | None = None) -> Sparse:

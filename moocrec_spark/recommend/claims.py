@@ -25,7 +25,7 @@ SIMILAR_TITLES = 0.5
 
 
 def _after_cells(steps: int, learners: Histories) -> Cells:
-    earlier, later = learners.pairs(steps)
+    earlier, later = learners.pairs(1, steps)
     ordered = learners.time[earlier] < learners.time[later]  # simultaneous courses are in the order of a hash
     return Cells(learners.course[earlier[ordered]], learners.course[later[ordered]], 1.0, learners.time[later[ordered]])
 

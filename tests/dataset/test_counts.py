@@ -15,7 +15,8 @@ from moocrec_spark.dataset.log import prepare
 from moocrec_spark.dataset.nights import RecentNights, Replay
 from moocrec_spark.dataset.timeline import LEARNERS, TOTALS, Timeline, with_counts
 from moocrec_spark.io.tables import DAY, EVENTS, Course, Tables
-from moocrec_spark.models.links import FOLLOWING, IN_COMMON
+from moocrec_spark.models.blend.signals.sequence import STEPS
+from moocrec_spark.models.links import IN_COMMON
 from tests import strategies
 from tests.strategies import IDS
 from tests.support import make_log
@@ -41,7 +42,7 @@ def test_over_the_limit_a_count_keeps_its_heaviest_cells_and_its_totals(monkeypa
     monkeypatch.setattr(counts, "SHARDS", 1)
     monkeypatch.setattr(counts, "MAX_CELLS", 3)
     log = make_log([["a", "b"]] * 5 + [["a", "c"]] * 3 + [["a", "d"], ["b", "d"]])
-    found = count_here([FOLLOWING], 9, log.sample)[FOLLOWING].before(9, 9 * DAY)
+    found = count_here([STEPS[0]], 9, log.sample)[STEPS[0]].before(9, 9 * DAY)
     assert found.matrix.toarray()[:2].tolist() == [[0, 5, 3, 0], [0, 0, 0, 1]]
     assert found.totals.tolist() == [9, 1, 0, 0]
 
@@ -50,10 +51,10 @@ def test_counts_come_from_the_whole_log_however_small_the_sample(spark):
     rows = [(f"l{i}", course, float(step), None, None) for i in range(300) for step, course in enumerate("ab")]
     config = Config().changed({"sample": {"learners": 20}})
     log = with_counts(
-        prepare(Tables(spark.createDataFrame(rows, EVENTS), 600, "position"), config), [FOLLOWING, LEARNERS]
+        prepare(Tables(spark.createDataFrame(rows, EVENTS), 600, "position"), config), [STEPS[0], LEARNERS]
     )
     assert len(log.sample) < 40
-    assert log.counted[FOLLOWING].matrix[log.catalogue.numbers["a"], log.catalogue.numbers["b"]] == 300
+    assert log.counted[STEPS[0]].matrix[log.catalogue.numbers["a"], log.catalogue.numbers["b"]] == 300
     assert log.counted[LEARNERS].vector.tolist() == [300, 300]
     log.release()
 

@@ -7,7 +7,8 @@ import pytest
 
 from moocrec_spark.config import Config
 from moocrec_spark.io.tables import Course
-from moocrec_spark.models.links import FOLLOWING, Links
+from moocrec_spark.models.blend.signals.sequence import STEPS
+from moocrec_spark.models.links import Links
 from moocrec_spark.models.registry import SIGNALS
 from moocrec_spark.models.scores import Cause, Causes
 from moocrec_spark.recommend.reasons import Explainer
@@ -127,7 +128,7 @@ def test_a_list_varies_its_reasons_where_others_are_true():
 
 def test_a_link_cites_the_course_that_adds_most():
     log = make_log([["a", "b"], *[["a", "c"]] * 5, ["b", "c"]])
-    counts = make_context(log, parts=[SIGNALS["in order"]]).log.counted[FOLLOWING].matrix
+    counts = make_context(log, parts=[SIGNALS["in order"]]).log.counted[STEPS[0]].matrix
     scores = Links(counts, 0.5, Cause.HISTORY).score(log.sample, None)
     assert scores.values[0, 2] == pytest.approx((0.5 * 5 + 1) / 1.5)
     assert scores.causes(np.tile([2, 0], (7, 1))).course[0].tolist() == [0, -1]

@@ -27,7 +27,7 @@ def _cells(steps: bool, same_visit: bool | None, learners: Histories) -> Cells:
 
     With `steps`, nearer pairs count more. Otherwise a course's pairs count less, the more of them it has.
     """
-    earlier, later = learners.pairs(NEARBY)
+    earlier, later = learners.pairs(1, NEARBY)
     if same_visit is not None:
         kept = (learners.visit[earlier] == learners.visit[later]) == same_visit
         earlier, later = earlier[kept], later[kept]

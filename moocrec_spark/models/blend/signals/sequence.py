@@ -1,7 +1,9 @@
 """Signals from the order in which learners take courses, for the horizon `next`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.timeline import enrolment_cells
 from moocrec_spark.models.contract import Context, Signal
-from moocrec_spark.models.links import FOLLOWING, LINKS_PER_COURSE, SHARE_PRIOR, Links, pair_cells, row_shares
+from moocrec_spark.models.links import LINKS_PER_COURSE, SHARE_PRIOR, SOON, Links, pair_cells, row_shares
 from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Cause, Scores
 
@@ -27,8 +29,10 @@ def _arrival_cells(ending: bool, learners: Histories) -> Cells:
     )
 
 
-NEXT = Count("next", partial(pair_cells, weights=[1]))
-FADING = Count("fading", partial(pair_cells, weights=[1, 0.6, 0.4, 0.3, 0.2]))
+STEPS = [Count(f"step {step}", partial(pair_cells, nearest=step, farthest=step)) for step in range(1, SOON + 1)]
+"""How many learners took the second course 1, 2, ... steps after the first."""
+FADING = (1, 0.6, 0.4, 0.3, 0.2)
+"""What each of those steps counts for."""
 SEQUELS = Count("sequels", _sequel_cells, "key")
 ARRIVALS, ENDINGS = (
     Count("arrivals", partial(_arrival_cells, False), "one"),
@@ -36,21 +40,32 @@ ARRIVALS, ENDINGS = (
 )
 
 
+def _following(context: Context, weights: Sequence[float]) -> Sparse:
+    """(courses, courses): the weighted sum of the first `STEPS`."""
+    return reduce(
+        add,
+        (np.float32(weight) * context.log.counted[step].matrix for weight, step in zip(weights, STEPS, strict=False)),
+    )
+
+
+def _shares(counts: Sparse, decay: float) -> Links:
+    return Links(row_shares(counts, counts.sum(axis=1)), decay, Cause.HISTORY)
+
+
 def _next_course(context: Context) -> Links:
-    return Links(row_shares(*context.log.counted[NEXT][1:]), decay=0, cause=Cause.HISTORY)
+    return _shares(_following(context, [1]), decay=0)
 
 
 def _soon_after(context: Context) -> Links:
-    return Links(row_shares(*context.log.counted[FADING][1:]), decay=0.6, cause=Cause.HISTORY)
+    return _shares(_following(context, FADING), decay=0.6)
 
 
 def _before(context: Context) -> Links:
-    counts = Sparse(context.log.counted[FADING].matrix.T)
-    return Links(row_shares(counts, counts.sum(axis=1)), decay=0.6, cause=Cause.HISTORY)
+    return _shares(Sparse(_following(context, FADING).T), decay=0.6)
 
 
 def _in_order(context: Context) -> Links:
-    following = context.log.counted[FOLLOWING].matrix
+    following = _following(context, [1] * SOON)
     both = strongest(Sparse(following + following.T), LINKS_PER_COURSE)
     return Links(
         Sparse((following - following.T).multiply(with_values(both, 1 / (both.data + SHARE_PRIOR)))), decay=0.8
@@ -70,7 +85,7 @@ def _after_the_last_two(context: Context) -> "Sequels":
 
 
 _signal = partial(Signal, horizon="next", family="history")
-NEXT_COURSE = _signal(_next_course, "how often it came straight after their last course", floor=0.003, counts=[NEXT])
+NEXT_COURSE = _signal(_next_course, "how often it came straight after their last course", floor=0.003, counts=STEPS[:1])
 AFTER_THE_LAST_TWO = _signal(
     _after_the_last_two, "the same, after their last two in that order", floor=0.01, counts=[SEQUELS]
 )
@@ -78,12 +93,12 @@ PASSED_OVER = _signal(
     lambda context: replace(_next_course(context), decay=1, skip=1),
     "how often it came straight after their earlier courses, where they took something else",
     floor=0.001,
-    counts=[NEXT],
+    counts=STEPS[:1],
 )
-SOON_AFTER = _signal(_soon_after, "how often it came soon after their recent courses", floor=0.002, counts=[FADING])
-BEFORE = _signal(_before, "how often it came soon before their recent courses", floor=0.001, counts=[FADING])
+SOON_AFTER = _signal(_soon_after, "how often it came soon after their recent courses", floor=0.002, counts=STEPS)
+BEFORE = _signal(_before, "how often it came soon before their recent courses", floor=0.001, counts=STEPS)
 IN_ORDER = _signal(
-    _in_order, "from -1 to 1: how much more often after them than before", floor=None, family=None, counts=[FOLLOWING]
+    _in_order, "from -1 to 1: how much more often after them than before", floor=None, family=None, counts=STEPS
 )
 ENDS_HISTORIES = _signal(
     _endings,
