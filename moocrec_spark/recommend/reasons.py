@@ -15,8 +15,8 @@ from moocrec_spark.models.scores import Cause, Causes
 from moocrec_spark.recommend.claims import Claims
 
 KINDS = list(Wording.model_fields)
-MOST_CITATIONS = 4
-"""A list names one course at most this often, as long as there are other true reasons."""
+USUAL_CITATIONS, MOST_CITATIONS = 4, 6
+"""Once a list has named a course so often, another of the learner's courses is named, or else any other true reason."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _cite(
     """The course of the learner's to name in each reason that is `open_to` one, or -1.
 
     It is the one that raised the pick, if the two are `related` or alike `by_content`, and otherwise the most related.
-    One that is named too often gives way to any other, and to no course at all if the pick `has_other` true reasons.
+    One that is named too often gives way to any other, and in the end to none if the pick `has_other` true reasons.
     """
     cited, uses = np.full(len(row), -1, np.int32), np.zeros(LINKING_COURSES, np.int32)
     for i in range(len(row)):
@@ -130,8 +130,8 @@ def _cite(
             merit = float(related[2][place]) if place < end and related[1][place] == course[i] else 0.0
             if own == raised_by[i] and (merit > 0 or by_content[i]):
                 merit = 1e12
-            if uses[cell - first] >= MOST_CITATIONS:
-                merit *= 0.0 if has_other[i] else 1e-15
+            if uses[cell - first] >= USUAL_CITATIONS:
+                merit *= 0.0 if has_other[i] and uses[cell - first] >= MOST_CITATIONS else 1e-15
             if merit * citable[2][cell] > best:
                 best, chosen = merit, cell
         if chosen >= 0:
