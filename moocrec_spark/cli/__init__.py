@@ -61,7 +61,9 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def started(name: str, paths: InputPaths, options: Options, config: Config) -> Iterator["Inputs"]:
+def started(
+    name: str, paths: InputPaths, options: Options, config: Config, truth: str | None = None
+) -> Iterator["Inputs"]:
     """Start Spark and the display of progress, once the settings are known to be good."""
     from moocrec_spark.cli.session import spark_session
     from moocrec_spark.models.registry import fitted_parts, require_publishable
@@ -70,7 +72,7 @@ def started(name: str, paths: InputPaths, options: Options, config: Config) -> I
 
     if name != "evaluate":
         require_publishable(config)
-    addresses = [*astuple(paths), *config.input.paths(), config.publish.to]
+    addresses = [*astuple(paths), *config.input.paths(), config.publish.to, truth]
     with progress(), spark_session(name, options.master, options.verbose, paths.interactions, addresses) as spark:
         if config.workers > 1 and name not in ("score", "check", "measure") and "sodnn" in fitted_parts(config.model):
             choose_workers(spark.sparkContext, config.workers)  # refuses before any work
@@ -79,11 +81,17 @@ def started(name: str, paths: InputPaths, options: Options, config: Config) -> I
 
 @contextmanager
 def writing(
-    name: str, paths: InputPaths, options: Options, output: str, overwrite: bool, **evaluate: Any
+    name: str,
+    paths: InputPaths,
+    options: Options,
+    output: str,
+    overwrite: bool,
+    truth: str | None = None,
+    **evaluate: Any,
 ) -> Iterator["Command"]:
     """Start a command that writes a folder. `evaluate` holds changes to that section of the settings."""
     config = Config().changed(*options.changes(**evaluate))
-    with started(name, paths, options, config) as inputs:
+    with started(name, paths, options, config, truth) as inputs:
         from moocrec_spark.cli.commands import Command
 
         yield Command(name, inputs, config, output, overwrite)
@@ -173,7 +181,7 @@ def evaluate(
     config = Config().changed(*options.changes(split=split, models=names))
     for name in (config.model, *config.evaluate.models):
         resolve(name, config)  # refuses a misspelt name before Spark starts
-    with writing("evaluate", paths, options, output, overwrite, split=split, models=names) as job:
+    with writing("evaluate", paths, options, output, overwrite, truth, split=split, models=names) as job:
         evaluated = job.evaluate(truth)
     show_evaluation(evaluated)
 

@@ -90,7 +90,7 @@ def show_measurement(measurement: "Measurement") -> None:
         cells = [f"{row[arm].value:{style}}" if arm in row else "" for arm in arms]
         if gain := row.get("difference"):
             interval = "" if gain.low is None else f" ({gain.low:+{style}} to {gain.high:+{style}})"
-            cells.append(f"{gain.value:+{style}}{interval}")
+            cells.append(f"{gain.value:+{style}}".replace("%", " points") + interval.replace("%", ""))
         table.add_row(names[rate], *cells)
     console = Console(markup=False, highlight=False)
     console.print("", table, "", sep="\n")

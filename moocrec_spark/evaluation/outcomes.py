@@ -48,13 +48,16 @@ def count_outcomes(
     if removed is not None:
         roster = roster.join(removed, "learner_id", "left_anti")
     roster = roster.persist()
-    hits = lists.select("learner_id", "course_id", "night", F.lit(True).alias("on_list"))
+    # The lists are by far the largest table, and one number is much quicker to shuffle and sort than three columns.
+    key = F.xxhash64("learner_id", "night", "course_id")
+    hits = lists.select(key.alias("key"), F.lit(True).alias("on_list"))
     status = F.when(F.col("assigned"), "assigned").when(F.col("night") >= F.col("first_night"), F.col("arm"))
     enrolments = (
         _enrolments(events)
         .where(F.col("time").between(starts[0], end))
         .withColumn("night", F.size(F.filter(F.lit(starts), lambda start: start <= F.col("time"))) - 1)
-        .join(hits, ["learner_id", "course_id", "night"], "left")
+        .withColumn("key", key)
+        .join(hits, "key", "left")
         .join(roster, "learner_id", "left")
         .select("learner_id", "time", "completed", "on_list", status.otherwise("unlisted").alias("status"))
         .persist()

@@ -11,7 +11,7 @@ from moocrec_spark.workflows.measure import Measurement
 
 RATES = {
     "enrolments": ("Enrolments a learner", "The verdict rests on this alone.", ".3f"),
-    "completions": ("Completions a learner", "Of those enrolments. Recent ones have had little time to finish.", ".3f"),
+    "completions": ("Completions a learner", "Of those enrolments, as the log stands today.", ".3f"),
     "hit_rate": ("Enrolments that were on the list", "Not a lift: learners may have taken them anyway.", ".1%"),
 }
 """Each rate's title, note and format."""
@@ -47,6 +47,6 @@ def _progress(measurement: Measurement) -> Chart:
     series = []
     for colour, (name, arm) in enumerate(measurement.outcomes.arms.items()):
         so_far = np.cumsum([0, *measurement.outcomes.daily[name]]) / arm.total("learners")
-        series.append(Series(name, np.arange(len(so_far)), so_far, colour * 8, "line"))
+        series.append(Series(name, np.arange(len(so_far)), so_far, colour, "line"))
     across = Axis("days since the first lists", whole=True)
     return Chart("Enrolments a learner, day by day", across, Axis("in all so far", zero=True), series)

@@ -13,6 +13,7 @@ import moocrec_spark
 from moocrec_spark.config.databases import Publish
 from moocrec_spark.io.to_database import DatabaseDestination
 from tests.outputs import write_output
+from tests.postgres import PASSWORD
 
 ROOT = Path(__file__).parents[2]
 TABLE = """SET ROLE moocrec;
@@ -32,14 +33,14 @@ def tables(postgres):
     return postgres.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1")
 
 
-def test_a_killed_job_leaves_yesterdays_rows(spark, postgres, tmp_path):
+def test_a_killed_job_leaves_yesterdays_rows(spark, postgres, tmp_path, capfd):
     # The trigger holds the job up after it has deleted the old rows and inserted the new ones.
     postgres.sql(f"""{TABLE}
         CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql
             AS $$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$;
         CREATE TRIGGER wait AFTER INSERT ON recommendations EXECUTE FUNCTION wait()""")
     write_output(tmp_path / "today", "2025-03-02", {"1": ("model", "ab"), "2": ("control", "c")})
-    command = [sys.executable, ROOT / "jobs/publish.py", "--from", tmp_path, "--to", postgres.url]
+    command = [sys.executable, ROOT / "jobs/publish.py", "--from", tmp_path, "--to", postgres.url, "--verbose"]
     with subprocess.Popen(postgres.psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder:
         print("SELECT pg_advisory_lock(1);", file=holder.stdin, flush=True)
         holder.stdout.readline()
@@ -54,6 +55,7 @@ def test_a_killed_job_leaves_yesterdays_rows(spark, postgres, tmp_path):
             os.killpg(job.pid, signal.SIGKILL)
             job.wait()
     assert seen(postgres) == YESTERDAY and len(tables(postgres)) == 2
+    assert PASSWORD[:9] not in "".join(capfd.readouterr())
 
     assert moocrec_spark.publish(tmp_path, postgres.url).rows == {"recommendations": 3}
     assert seen(postgres) == ["1|1|a|mine", "1|2|b|mine", "2|1|c|mine"]
