@@ -100,9 +100,7 @@ class Catalogue:
     @cached_property
     def content_terms(self) -> list[list[str]]:
         """Each course's traits and title words."""
-        return [
-            traits + words(course.title or "") for traits, course in zip(self.trait_terms, self.courses, strict=True)
-        ]
+        return [traits + title for traits, title in zip(self.trait_terms, self._words, strict=True)]
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -112,15 +110,13 @@ class Catalogue:
     @cached_property
     def title_vectors(self) -> Sparse:
         """(courses, words): unit rows of the title words that say what a course is about."""
-        return _rarity_vectors([_topic_words(course.title) for course in self.courses])
+        return _rarity_vectors(self._topic_words)
 
     @cached_property
     def topics(self) -> Sparse:
         """(courses, terms): like `title_vectors`, with the subjects as further terms."""
         subjects = [[f"subject: {name}" for name in course.traits.get("subject", [])] for course in self.courses]
-        return _rarity_vectors(
-            [[*names, *_topic_words(course.title)] for names, course in zip(subjects, self.courses, strict=True)]
-        )
+        return _rarity_vectors([names + topic for names, topic in zip(subjects, self._topic_words, strict=True)])
 
     @cached_property
     def repeated_titles(self) -> Sparse:
@@ -137,11 +133,19 @@ class Catalogue:
                     ]
                 )
             ]
-            if course.title and _topic_words(course.title)
+            if course.title and topic
             else []
-            for course in self.courses
+            for course, topic in zip(self.courses, self._topic_words, strict=True)
         ]
         return indicator(keys, vocabulary(keys, min_count=2))
+
+    @cached_property
+    def _words(self) -> list[list[str]]:
+        return [words(course.title or "") for course in self.courses]
+
+    @cached_property
+    def _topic_words(self) -> list[list[str]]:
+        return [[word for word in title if word not in GENERIC_WORDS and not word.isdigit()] for title in self._words]
 
     @cached_property
     def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
@@ -202,10 +206,6 @@ GENERIC_WORDS = frozenset(
     )
 )
 """Words that say nothing of what a course is about. Titles that share only these are not alike."""
-
-
-def _topic_words(title: str | None) -> list[str]:
-    return [word for word in words(title or "") if word not in GENERIC_WORDS and not word.isdigit()]
 
 
 def _rarity_vectors(cells: list[list[str]]) -> Sparse:

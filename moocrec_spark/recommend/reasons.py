@@ -1,6 +1,6 @@
 """Gives each recommendation its reason: the model's own cause if the log bears it out, or else another that is true."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,7 @@ class Explainer:
     claims: Claims
     low_rating: float
     """A course that the learner rated at or under this is never cited."""
+    _texts: dict[int, str] = field(default_factory=dict)
 
     @staticmethod
     def build(context: Context) -> "Explainer":
@@ -92,10 +93,12 @@ class Explainer:
         details = {"new": np.where(launched, own_subject, subject), "job": job, "promoted": pin}
         detail = np.select([kind == KINDS.index(name) for name in details], [*details.values()], cited.clip(min=0))
         distinct, which = np.unique(detail.astype(np.int64) * len(KINDS) + kind, return_inverse=True)
-        texts = [self._text(*divmod(int(code), len(KINDS)), promoted) for code in distinct]
+        self._texts.update({code: self._text(code, promoted) for code in set(distinct.tolist()) - self._texts.keys()})
+        texts = [self._texts[code] for code in distinct.tolist()]
         return kind, pa.array(texts, pa.string()).take(which), cited
 
-    def _text(self, detail: int, kind: int, promoted: list[str | None]) -> str:
+    def _text(self, code: int, promoted: list[str | None]) -> str:
+        detail, kind = divmod(code, len(KINDS))
         if KINDS[kind] == "promoted":
             return promoted[detail] or self.settings.wording.promoted
         name = {"new": self.claims.subject_names, "job": self.claims.jobs}.get(KINDS[kind], self.names)[detail]

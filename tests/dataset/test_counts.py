@@ -41,6 +41,7 @@ def test_a_count_as_of_a_night_is_the_decayed_sum_of_the_cells_before_it(histori
 def test_over_the_limit_a_count_keeps_its_heaviest_cells_and_its_totals(monkeypatch):
     monkeypatch.setattr(counts, "SHARDS", 1)
     monkeypatch.setattr(counts, "MAX_CELLS", 3)
+    monkeypatch.setattr(counts, "CELLS_PER_COURSE", 0)
     log = make_log([["a", "b"]] * 5 + [["a", "c"]] * 3 + [["a", "d"], ["b", "d"]])
     found = count_here([STEPS[0]], 9, log.sample)[STEPS[0]].before(9, 9 * DAY)
     assert found.matrix.toarray()[:2].tolist() == [[0, 5, 3, 0], [0, 0, 0, 1]]

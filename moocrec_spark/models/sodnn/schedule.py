@@ -14,6 +14,8 @@ FINISH_RATE = 0.3
 """The finish phase's peak learning rate, as a share of the main phase's."""
 FINISH_SHARE = 0.5
 """The finish phase's number of epochs, as a share of the main phase's."""
+NIGHTLY_EPOCHS = 0.6
+"""The share of the usual epochs for a horizon in days, where trends decide more than the network does."""
 REPLAYED = 6
 """The finish phase mixes each held-out example with at most this many others, so that they are not forgotten.
 With n stages it is divided by n squared, since much more is then held out."""
@@ -57,8 +59,10 @@ def weight_decay(settings: Network, examples: int) -> float:
 def plan(settings: Network, examples: np.ndarray) -> list[Pass]:
     """Every pass, in order, given the numbers of examples over all ranks, (stages, networks)."""
     # Tuned rules of thumb: more examples need fewer epochs (5 at 400,000) and bear larger batches (1,024 there).
-    total = max(int(examples[0].sum()), 1)
-    epochs = settings.epochs or int(np.clip(round(5 * (400_000 / total) ** 0.35), 2, 12))
+    replays_nights = len(examples) > 2
+    total = max(int(examples.sum() if replays_nights else examples[0].sum()), 1)
+    usual = np.clip(round(5 * (400_000 / total) ** 0.35), 2, 12)
+    epochs = settings.epochs or math.ceil(usual * (NIGHTLY_EPOCHS if replays_nights else 1))
     batch = settings.batch or int(np.clip(2 ** round(math.log2(1.6 * total**0.5)), 64, 4096))
     passes, finishes = [], math.ceil(epochs * FINISH_SHARE)
     for network, counts in enumerate(examples.T.tolist()):
