@@ -39,17 +39,17 @@ def shuffled_ids(prefix: str, count: int, random: np.random.Generator) -> np.nda
     return np.array([f"{prefix}{number:0{width}}" for number in (random.permutation(count) + 1).tolist()], object)
 
 
-def catalogue(count: int, random: np.random.Generator) -> pd.DataFrame:
-    """A table of `count` courses, in the order of their numbers. One in 40, always a last stage, is inactive."""
+def catalogue(ids: np.ndarray, random: np.random.Generator) -> pd.DataFrame:
+    """A row for each of `ids`, in the order of the courses' numbers. One in 40, always a last stage, is inactive."""
+    count = len(ids)
     path, stage = np.divmod(np.arange(count), STAGES)
-    ids = shuffled_ids("C", count, random)
     size = random.lognormal(0, 0.4, count) * (1 + stage / 2)  # makes the attributes correlate, for PCA
 
     def attribute(scale: float) -> np.ndarray:
         return scale * size * random.lognormal(0, 0.2, count)
 
     active = np.ones(count, bool)
-    active[random.permutation(np.flatnonzero(stage == STAGES - 1))[: count // 40]] = False
+    active[random.permutation(np.flatnonzero(stage == STAGES - 1))[: round(count / 40)]] = False
     return (
         pd.DataFrame([_texts(number) for number in range(count)])
         .assign(

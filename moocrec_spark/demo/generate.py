@@ -11,9 +11,18 @@ import numpy as np
 import pandas as pd
 
 from moocrec_spark.demo.activity import Enrolments, enrolments
-from moocrec_spark.demo.catalogue import STAGES, catalogue
+from moocrec_spark.demo.catalogue import STAGES, catalogue, shuffled_ids
 from moocrec_spark.demo.people import people
-from moocrec_spark.demo.schedule import START, schedule
+from moocrec_spark.demo.schedule import START, dates, schedule
+from moocrec_spark.demo.special import (
+    SMALLEST_CATALOGUE,
+    SPECIAL_COURSES,
+    with_special_courses,
+    with_special_enrolments,
+)
+
+DISLIKED = 3 * STAGES
+"""The number of "Project Management Basics", which many take and few like."""
 
 
 @dataclass(frozen=True)
@@ -28,22 +37,30 @@ class Generated:
 def generate(learners: int = 2000, courses: int = 120, seed: int = 0) -> Generated:
     """Tables with this many learners and courses, and about five enrolments a learner. The seed decides everything."""
     random = np.random.default_rng(seed)
-    course_table, everyone = catalogue(courses, random), people(learners, random)
-    taken = enrolments(everyone, schedule(courses, random), random)
-    log = pd.DataFrame(taken._asdict() | _outcomes(taken, learners, courses, random))
+    ordinary = courses - SPECIAL_COURSES if courses >= SMALLEST_CATALOGUE else courses
+    ids, everyone, plan = shuffled_ids("C", courses, random), people(learners, random), schedule(ordinary, random)
+    course_table = catalogue(ids[:ordinary], random)
+    course_table = course_table.assign(opens=dates(plan.opens), closes=dates(plan.closes), rerun_of=None)
+    taken = enrolments(everyone, plan, random)
+    log = pd.DataFrame(taken._asdict() | _outcomes(taken, learners, ordinary, random)).assign(assigned=False)
+    if ordinary < courses:
+        course_table = with_special_courses(course_table, ids[ordinary:])
+        log = with_special_enrolments(log, everyone, ordinary, random)
     return Generated(_interactions(log, everyone.ids, course_table), course_table, everyone.table())
 
 
 def _outcomes(taken: Enrolments, learners: int, courses: int, random: np.random.Generator) -> dict[str, np.ndarray]:
-    """Each enrolment's `rating` (1 to 5, or NaN) and `completed`. Whoever also took the next stage completed."""
+    """Each enrolment's `rating` (1 to 5, or NaN), `completed` and `dropped`. Whoever took the next stage completed."""
     learner, course, count = taken.learner, taken.course, len(taken.course)
     pairs = learner * (courses + 1) + course
     went_on = pd.Index(pairs + 1).isin(pairs) & (course % STAGES < STAGES - 1)
     generosity, quality = random.normal(0, 0.55, learners), random.normal(0, 0.5, courses)
+    quality = np.where(np.arange(courses) == DISLIKED, -2.4, quality)
     liking = 3.6 + generosity[learner] + quality[course] + 0.4 * went_on + random.normal(0, 0.55, count)
     completed = went_on | (random.random(count) < liking / 6)
+    dropped = ~completed & (random.random(count) < (5 - liking) / 4)  # the others are still enrolled
     rated = random.random(count) < np.where(completed, 0.7, 0.35)
-    return {"rating": np.where(rated, liking.round().clip(1, 5), np.nan), "completed": completed}
+    return {"rating": np.where(rated, liking.round().clip(1, 5), np.nan), "completed": completed, "dropped": dropped}
 
 
 def _interactions(log: pd.DataFrame, learner_ids: np.ndarray, course_table: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from moocrec_spark.demo.generate import generate
 from moocrec_spark.demo.people import JOBS
 
 DAY = pd.Timedelta(days=1)
+PAIR = ["learner_id", "course_id"]
 
 
 @pytest.fixture(scope="module")
@@ -13,9 +14,15 @@ def demo():
 
 
 @pytest.fixture(scope="module")
-def log(demo):
+def whole_log(demo):
     log = demo.interactions.merge(demo.courses, on="course_id").merge(demo.learners, on="learner_id")
     return log.assign(day=log.timestamp.dt.floor("D"))
+
+
+@pytest.fixture(scope="module")
+def log(whole_log):
+    """The enrolments that learners chose themselves."""
+    return whole_log[whole_log.subject != "Compliance"]
 
 
 def test_the_seed_decides_the_data(demo):
@@ -23,10 +30,11 @@ def test_the_seed_decides_the_data(demo):
     assert not generate(seed=1).interactions.equals(demo.interactions)
 
 
-def test_the_tables_agree(demo, log):
+def test_the_tables_agree(demo, whole_log):
+    log = whole_log
     assert (demo.learners.learner_id.nunique(), demo.courses.course_id.nunique()) == (2000, 120)
     assert len(log) == len(demo.interactions)
-    assert not log.duplicated(["learner_id", "course_id"]).any()
+    assert not log.duplicated(PAIR).any()
     assert not log.duplicated(["learner_id", "timestamp"]).any()
     assert 40 < 2000 - log.learner_id.nunique() < 200
     assert 116 <= log.course_id.nunique() <= 119
@@ -44,7 +52,7 @@ def test_the_catalogue_is_believable(demo):
 
 def test_prerequisites_come_first(log):
     needs = log.dropna(subset="prerequisites")
-    met = needs.merge(log, left_on=["learner_id", "prerequisites"], right_on=["learner_id", "course_id"])
+    met = needs.merge(log, left_on=["learner_id", "prerequisites"], right_on=PAIR)
     assert len(met) == len(needs) > 100
     assert (met.timestamp_y < met.timestamp_x).all()
 
@@ -99,6 +107,40 @@ def test_ratings_have_blanks_and_learner_and_course_effects(log):
         assert rated.rating.corr(rated.groupby(key).rating.shift()) > 0.15
 
 
+def test_one_course_is_assigned_and_one_is_a_bulk_enrolment_with_no_flag(whole_log):
+    assigned = whole_log[whole_log.assigned]
+    assert (assigned.title.unique().tolist(), assigned.company.nunique()) == (["Data Protection at Work"], 2)
+    at_once = whole_log[~whole_log.assigned].groupby(["title", "timestamp"]).size()
+    assert at_once[at_once > 2].index.get_level_values("title").tolist() == ["Fire Safety at Work"]
+    assert at_once.max() > 0.05 * 2000
+
+
+def test_some_drop_out_and_one_popular_course_is_disliked(log):
+    assert 0.05 < log.dropped.mean() < 0.15
+    assert not (log.dropped & log.completed).any()
+    assert log.rating[log.dropped].mean() < log.rating.mean() - 0.5
+    assert log.merge(log[log.dropped], left_on=["learner_id", "prerequisites"], right_on=PAIR).empty
+    ratings = log.rating[log.title == "Project Management Basics"].dropna()
+    assert len(ratings) > 50 and ratings.mean() < 2
+
+
+def test_courses_are_taken_only_between_their_dates(demo, whole_log):
+    day, courses = whole_log.day.dt.tz_localize(None), demo.courses
+    assert not ((day < pd.to_datetime(whole_log.opens)) | (day >= pd.to_datetime(whole_log.closes))).any()
+    age = day.max() - pd.to_datetime(courses.opens)
+    assert (age.between(0 * DAY, 13 * DAY).sum(), (age < 0 * DAY).sum()) == (3, 1)
+    assert (pd.to_datetime(courses.closes) < day.max()).sum() == 4
+
+
+def test_one_course_has_two_runs_and_one_title_has_two_ids(demo, log):
+    courses = demo.courses.set_index("course_id")
+    ((second, first),) = courses.rerun_of.dropna().items()
+    assert courses.closes[first] == courses.opens[second]
+    copies = courses.index[courses.title.duplicated(keep=False)]
+    assert courses.title[copies].tolist() == ["Excel Basics"] * 2
+    assert log.course_id.value_counts()[[first, second, *copies]].min() > 20
+
+
 def test_large_data_is_skewed_and_varied():
     large = generate(learners=30_000, courses=10_000)
     lengths = large.interactions.learner_id.value_counts()
@@ -109,7 +151,7 @@ def test_large_data_is_skewed_and_varied():
     assert popularity.max() > 100 * popularity.median()
     histories = large.interactions.groupby("learner_id").course_id.sum()[lengths >= 5]
     assert histories.duplicated().mean() < 0.1
-    assert large.courses.title.is_unique
+    assert large.courses.title.duplicated().sum() == 1
 
 
 @pytest.mark.parametrize(("learners", "courses"), [(1, 1), (5, 3), (50, 17), (2, 40)])
