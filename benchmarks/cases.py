@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.peers import TOP
-from moocrec_spark.demo.generate import generate
+from moocrec_spark.demo.generate import Generated, generate
+from moocrec_spark.demo.special import COPIED, RERUN, SMALLEST_CATALOGUE, SPECIAL_COURSES
 
 PAIR = ["learner_id", "course_id"]
 HELD_OUT_LEARNERS = 10_000
@@ -31,12 +32,12 @@ def generated_case(learners: int, courses: int, parent: Path) -> Case:
     folder = parent / f"generated-{learners}x{courses}"
     folder.mkdir()
     data = generate(learners, courses)
-    log = data.interactions
+    log, catalogue = _without_rules(data)
     last = log[log.duplicated("learner_id") & ~log.duplicated("learner_id", keep="last")]
     truth = last.sample(min(len(last), HELD_OUT_LEARNERS), random_state=0)
     tables = {
         "interactions": log.drop(truth.index),
-        "courses": data.courses.drop(columns="active"),  # the peers can't tell which courses are retired
+        "courses": catalogue,
         "learners": data.learners,
         "truth": truth[PAIR],
     }
@@ -44,6 +45,21 @@ def generated_case(learners: int, courses: int, parent: Path) -> Case:
         # Spark can only share a file among its tasks by row group.
         table.to_parquet(folder / f"{name}.parquet", index=False, row_group_size=100_000)
     return Case(folder, generated=True)
+
+
+def _without_rules(data: Generated) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The log and the courses without what only moocrec understands, so that every contender has the same task.
+
+    The peers know nothing of dates, reruns, retired courses, or assigned and dropped enrolments.
+    """
+    log, courses = data.interactions, data.courses
+    if len(courses) >= SMALLEST_CATALOGUE:
+        courses, special = courses.iloc[:-SPECIAL_COURSES], courses.iloc[-SPECIAL_COURSES:]
+        assigned, bulk, second_run, copy = special["course_id"]
+        ids = courses["course_id"]
+        log = log[~log["course_id"].isin([assigned, bulk])]
+        log = log.assign(course_id=log["course_id"].replace({second_run: ids[RERUN], copy: ids[COPIED]}))
+    return log.drop(columns=["assigned", "dropped"]), courses.drop(columns=["active", "opens", "closes", "rerun_of"])
 
 
 def ndcg(recommendations: Path, truth: Path) -> float:

@@ -32,7 +32,7 @@ class Table(Section):
     drop: dict[str, list[Text]] = {}
     """Rows with one of these values in any of these columns do not count."""
     true_values: dict[str, list[Text]] = {}
-    """For `completed`, `active` or `opted_out`: the values that mean yes. All others then mean no."""
+    """For a yes or no column, such as `completed` or `dropped`: the values that mean yes. All others then mean no."""
     tsv_quotes: bool = True
     """Whether double quotes enclose cells in a tab-separated file: so in spreadsheets, not so in database dumps."""
     encoding: Literal["utf-8", "utf-16", "windows-1252", "iso-8859-1"] = "utf-8"
@@ -76,7 +76,7 @@ class Input(Section):
     lookup: Lookup = Lookup()
 
     as_of: Text | None = None
-    """Only earlier events count. A date means its start, in UTC."""
+    """The present. Only earlier events count. A date means its start, in UTC."""
     learner_categories: list[str] = []
     """Further columns of the learners table that the network sees, one-hot."""
     learner_numbers: list[str] = []
@@ -88,6 +88,10 @@ class Input(Section):
     """A table of `company` and `course_id`: the only courses that a listed company may see."""
     opt_outs: str | None = None
     """A table of `learner_id`: learners who are in neither the model nor the output."""
+    promotions: str | None = None
+    """A table of `course_id` and `rank`, and perhaps `job`, `company`, `starts`, `ends` and `reason`: what to pin."""
+    shown: str | None = None
+    """A table of `learner_id`, `course_id` and `timestamp`: what learners were shown or sent."""
     rerun_pattern: str | None = None
     """A regular expression whose first group is the part of a course id that all its runs share."""
 
@@ -117,7 +121,8 @@ class Input(Section):
 
     def paths(self) -> list[str]:
         """The input paths that these settings name."""
-        return [path for path in (self.lookup.path, self.exclusions, self.visibility, self.opt_outs) if path]
+        named = (self.lookup.path, self.exclusions, self.visibility, self.opt_outs, self.promotions, self.shown)
+        return [path for path in named if path]
 
     def shareable(self) -> "Input":
         """These settings for storing or showing, without the values of any row filter that could name a person.

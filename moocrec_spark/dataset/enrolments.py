@@ -32,6 +32,7 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
     time, rated = F.col("time"), F.when(F.col("rating").isNotNull(), F.struct("time", "rating"))
     assigned, dropped = (optional(name, F.lit(False)) for name in ("assigned", "dropped"))
     left, stayed = F.max(F.when(dropped, time)), F.max(F.when(~dropped, time))
+    left_at = F.greatest(left, F.max(F.when(dropped, optional("dropped_at", time))))
     merged = events.groupBy("learner_id", "course_id").agg(
         F.min(time).alias("time"),
         F.max(rated)["rating"].alias("rating"),
@@ -41,7 +42,7 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
         F.coalesce(F.min(F.when(F.col("completed"), optional("completed_at", time))), F.min(time)).alias(
             "completed_at"
         ),
-        F.when(left >= F.coalesce(stayed, left), left).otherwise(math.inf).alias("dropped_at"),
+        F.when(left >= F.coalesce(stayed, left), left_at).otherwise(math.inf).alias("dropped_at"),
         F.coalesce(F.min(F.when(assigned, time)) == F.min(time), F.lit(False)).alias("assigned"),
     )
     return merged.withColumn("tie", F.xxhash64(F.lit(seed), "learner_id", "course_id"))

@@ -87,7 +87,7 @@ def _span(tables: Tables, name: str) -> tuple[float, float]:
 
 
 def _at(tables: Tables, cut: float, oldest: float, description: str) -> Split:
-    """Later ratings and completions are hidden too."""
+    """Later ratings, completions and departures are hidden too."""
     if cut <= oldest:
         raise InputError(
             f"What is left to split starts on {date_of(oldest)}, so holding out {description} leaves nothing to learn "
@@ -100,6 +100,8 @@ def _at(tables: Tables, cut: float, oldest: float, description: str) -> Split:
         events = events.withColumn(
             "completed", F.when(F.col("completed_at") >= cut, False).otherwise(F.col("completed"))
         )
+    if "dropped_at" in events.columns:
+        events = events.withColumn("dropped", F.when(F.col("dropped_at") >= cut, False).otherwise(F.col("dropped")))
     return Split(replace(tables, events=events, as_of=cut), truth, description)
 
 

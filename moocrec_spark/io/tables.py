@@ -11,7 +11,7 @@ Clock = Literal["timestamp", "position", "none"]
 
 # `time` is Unix seconds, the position, or 0 when the log has neither. A learner and course may repeat.
 # A log that gives the times of completion also has `completed_at`, and one that says so has the booleans `assigned`
-# and `dropped`.
+# and `dropped`. One that gives the times of leaving has `dropped_at`.
 EVENTS = "learner_id string, course_id string, time double, rating double, completed boolean"
 
 # `categories` and `numbers` follow the order of the settings that name them; a blank is null.
@@ -56,6 +56,7 @@ class Course:
     id: str
     title: str | None = None
     description: str | None = None
+    """Never read from the input. Stored models have the field."""
     active: bool = True
     prerequisites: list[str] = field(default_factory=list)
     traits: dict[str, list[str]] = field(default_factory=dict)

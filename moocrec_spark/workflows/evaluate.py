@@ -57,8 +57,10 @@ def evaluate(
     if truth is None:
         held_out = split(tables, config, config.seed)
     else:  # read like the log, so that columns map and reruns fold alike, but with no cut-off in time
-        uncut = config.changed({"input": {"as_of": None, "exclusions": None, "visibility": None}})
-        held_out = given(tables, read_inputs(replace(inputs, interactions=truth), uncut, stages), config)
+        unused = dict.fromkeys(["exclusions", "visibility", "promotions", "shown"])
+        uncut = config.changed({"input": unused | {"as_of": None}})
+        truth_tables = read_inputs(replace(inputs, interactions=truth), uncut, stages, needs_present=False)
+        held_out = given(tables, truth_tables, config)
     with Comparison(held_out, config, stages, scratch) as comparison:
         results = comparison.named(config.evaluate.models)
     tables.release()

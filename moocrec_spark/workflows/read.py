@@ -61,10 +61,12 @@ class Result:
         ]
 
 
-def read_inputs(inputs: Inputs, config: Config, stages: Stages) -> Tables:
+def read_inputs(inputs: Inputs, config: Config, stages: Stages, needs_present: bool = True) -> Tables:
     """The checked tables. They stay cached until they are released."""
     with stages("read"):
-        tables = read_tables(inputs.spark, config.input, inputs.interactions, inputs.courses, inputs.learners)
+        tables = read_tables(
+            inputs.spark, config.input, inputs.interactions, inputs.courses, inputs.learners, needs_present
+        )
     for warning in tables.warnings:
         logger.warning(warning)
     return tables

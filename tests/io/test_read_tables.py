@@ -3,7 +3,7 @@ from chispa import assert_df_equality
 
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.reruns import Reruns
-from moocrec_spark.io.tables import LEARNERS, Course
+from moocrec_spark.io.tables import LEARNERS, Course, Run
 
 LOG = "learner_id,course_id\na,1\nb,2\n"
 
@@ -16,7 +16,6 @@ def test_a_published_catalogue_needs_no_settings(read):
         "3,Chat,,2,Collaborate,10,9,x/3\r\n"
     )
     tables = read(LOG + "b,4\n", courses)
-    assert tables.courses[0].description.splitlines() == ["Two", 'lines, "quoted"']
     assert [(course.title, course.traits, course.attributes) for course in tables.courses] == [
         ("Share", {"level": ["1"], "theme": ["Collaborate", "Share"]}, {"duration": 42.5}),
         ("Sync", {"theme": ["Share"]}, {}),
@@ -62,7 +61,7 @@ def test_reruns_and_opt_outs_reach_every_table(read):
         },
     )
     assert sorted(row[:2] for row in tables.events.collect()) == [("a", "py"), ("b", "py"), ("d", "sql")]
-    assert tables.courses == [Course("py"), Course("sql", prerequisites=["py"])]
+    assert tables.courses == [Course("py", runs=[Run("python@2024")]), Course("sql", prerequisites=["py"])]
     assert {row.learner_id: (row.language, row.excluded) for row in tables.learners.collect()} == {
         "a": (["en", "fr"], ["sql"]),
         "b": (None, None),

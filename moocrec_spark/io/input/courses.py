@@ -2,41 +2,57 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame, SparkSession
 
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input import cells
 from moocrec_spark.io.input.audit import Audit
+from moocrec_spark.io.input.dates import DateColumns
 from moocrec_spark.io.input.names import ID_LABEL, Role
 from moocrec_spark.io.input.reader import Reader
 from moocrec_spark.io.input.reruns import Reruns
-from moocrec_spark.io.tables import Course
+from moocrec_spark.io.tables import Course, Run
 
 _TRAITS = ("subject", "level", "language")
-_KNOWN = ("course_id", "title", "description", "active", "prerequisites", "rerun_of", *_TRAITS)
+_KNOWN = ("course_id", "title", "description", "active", "prerequisites", "rerun_of", "opens", "closes", *_TRAITS)
 _MAX_TRAIT_VALUES = 500  # a column with more is free text, and would swell the models' inputs
 
 
-def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> tuple[list[Course], Reruns]:
-    """The courses of a path or DataFrame, sorted by id, and the rule that folds each run's id into its course's."""
+@dataclass(frozen=True)
+class CourseRows:
+    """The courses table as read, with its dates still as text, and the rule that folds a run's id into its course's."""
+
+    rows: list[dict]
+    traits: dict[int, str]
+    attributes: dict[int, str]
+    dates: DateColumns
+    reruns: Reruns
+
+
+def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> CourseRows:
+    """Read a path or DataFrame. `fold_courses` makes the courses of its rows, once the log is read."""
     settings = audit.settings
     reader = audit.open(spark, table, Role("courses", ("course_id",), settings.courses))
     known = _known_fields(reader)
-    named_traits, named_attributes, undecided = _sort_columns(reader)
+    dates = DateColumns(reader, ["opens"], ["closes"])
+    named_traits, named_attributes, undecided = _sort_columns(reader, set(dates.places.values()))
     for place in named_attributes:
         reader.number(f"number{place}", place, "attribute")
-    columns = [f"{cells.several(reader.cell(place))} AS values{place}" for place in (*named_traits, *undecided)]
+    columns = [f"{cells.several(reader.cell(place))} AS values{place}" for place in named_traits]
+    columns += [f"{cells.several(reader.glance(place))} AS values{place}" for place in undecided]
     columns += [f"{reader.as_number(place)} AS number{place}" for place in undecided]
     columns += [f"number{place}" for place in named_attributes]
     columns += [f"IF({cells.has_value(f'cell{place}')}, cell{place}, NULL) AS text{place}" for place in undecided]
-    judged = reader.judge(reader.typed(), *known, *columns)
+    judged = reader.judge(reader.typed(), *known, *dates.names, *columns)
     rows = [row.asDict() for row in audit.collect(reader, judged, settings.max_courses, "See input.max_courses.")]
     audit.require_rows("courses")
 
     traits, attributes = dict(named_traits), dict(named_attributes)
     for place, name in undecided.items():
+        if any(len(row[f"text{place}"] or "") > settings.max_cell_length for row in rows):
+            continue
         if settings.courses.attributes is None and _is_attribute(reader, rows, place):
             attributes[place] = name
         elif settings.courses.traits is None and _is_trait(rows, place):
@@ -46,19 +62,25 @@ def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> t
     understood.update({reader.label(place): f"trait {name}" for place, name in traits.items()})
 
     reruns = Reruns(settings.rerun_pattern, [(row["course_id"], row["rerun_of"]) for row in rows if row["rerun_of"]])
-    courses = _fold([_course(row, traits, attributes) for row in rows], reruns, audit)
+    return CourseRows(rows, traits, attributes, dates, reruns)
+
+
+def fold_courses(table: CourseRows, audit: Audit) -> list[Course]:
+    """One course for all the runs of each, sorted by id."""
+    table.dates.parse(table.rows, audit)
+    courses = _fold([_course(row, table.traits, table.attributes) for row in table.rows], table.reruns, audit)
     active = sum(course.active for course in courses)
     if not active:
-        raise InputError(f"{reader.source.name} has no active course, so there is nothing to recommend.")
+        raise InputError(f"{audit.report('courses').source} has no active course, so there is nothing to recommend.")
     audit.report("courses").facts.append(f"{len(courses):,} courses, {active:,} of them active")
-    return courses, reruns
+    return courses
 
 
 def _known_fields(reader: Reader) -> list[str]:
     """Add the columns of fixed meaning to the reader, and return their fields' names."""
     reader.allow_only(*_KNOWN)
     reader.id("course_id")
-    for name in ("title", "description", "rerun_of", "prerequisites"):
+    for name in ("title", "rerun_of", "prerequisites"):
         place = reader.find(name)
         cell = "CAST(NULL AS STRING)" if place is None else reader.cell(place, name)
         reader.field(name, cells.several(cell) if name == "prerequisites" else cell)
@@ -72,19 +94,28 @@ def _known_fields(reader: Reader) -> list[str]:
         reader.field("active", "true")
     else:
         reader.flag("active", blank=True)
-    return [name for name in _KNOWN if name not in _TRAITS]
+    return ["course_id", "title", "rerun_of", "prerequisites", "active"]
 
 
-def _sort_columns(reader: Reader) -> tuple[dict[int, str], dict[int, str], dict[int, str]]:
+def _sort_columns(reader: Reader, dates: set[int]) -> tuple[dict[int, str], dict[int, str], dict[int, str]]:
     """The traits, the attributes, and the columns whose values will decide. Each maps a column's place to its name."""
     settings = reader.settings.courses
     ignored = {reader.named(name) for name in settings.ignore}
     traits = {reader.named(name): _key(name) for name in settings.traits or []}
     traits |= {place: name for name in _TRAITS if (place := reader.find(name)) is not None and place not in ignored}
     attributes = {reader.named(name): _key(name) for name in settings.attributes or []}
+    for place in dates:
+        traits.pop(place, None)
+        attributes.pop(place, None)
     if settings.traits is not None and settings.attributes is not None:
         return traits, attributes, {}
-    decided = {*ignored, *traits, *attributes, *reader.meanings}
+    decided = {
+        *ignored,
+        *traits,
+        *attributes,
+        *reader.meanings,
+        *reader.role.locate("description", reader.source.labels),
+    }
     others = {place: _key(label) for place, label in enumerate(reader.source.labels) if place not in decided}
     return traits, attributes, {place: name for place, name in others.items() if name and name not in _KNOWN}
 
@@ -131,11 +162,11 @@ def _course(row: dict, traits: dict[int, str], attributes: dict[int, str]) -> Co
     return Course(
         id=row["course_id"],
         title=row["title"],
-        description=row["description"],
         active=row["active"],
         prerequisites=row["prerequisites"] or [],
         traits={name: row[f"values{place}"] for place, name in traits.items() if row[f"values{place}"]},
         attributes={name: value for place, name in attributes.items() if (value := row[f"number{place}"]) is not None},
+        runs=[Run(row["course_id"], row["opens"], row["closes"])] if row["active"] else [],
     )
 
 
@@ -156,11 +187,12 @@ def _fold(runs: list[Course], reruns: Reruns, audit: Audit) -> list[Course]:
             merged = replace(
                 run,
                 title=run.title or merged.title,
-                description=run.description or merged.description,
                 prerequisites=run.prerequisites + merged.prerequisites,
                 traits=merged.traits | run.traits,
                 attributes=merged.attributes | run.attributes,
             )
         prerequisites = sorted({reruns.fold(each) for each in merged.prerequisites} - {course_id})
-        courses.append(replace(merged, id=course_id, prerequisites=prerequisites))
+        active = sorted({each for run in group for each in run.runs}, key=repr)
+        own_runs = [] if active == [Run(course_id)] else active
+        courses.append(replace(merged, id=course_id, prerequisites=prerequisites, runs=own_runs))
     return courses

@@ -24,6 +24,15 @@ _ALIASES = {
     "position": "sequence sequence_number seq",
     "rating": "stars star_rating user_rating",
     "completed": "is_completed completed_at completed_on completed_date completion_date date_completed time_completed",
+    "assigned": "is_assigned was_assigned",
+    "dropped": (
+        "is_dropped dropped_at dropped_on dropped_date date_dropped drop_date withdrawn is_withdrawn withdrawn_at "
+        "withdrawal_date unenrolled unenrolled_at"
+    ),
+    "opens": "opens_at opens_on enrolment_opens enrollment_opens",
+    "closes": "closes_at closes_on enrolment_closes enrollment_closes",
+    "starts": "start starts_at starts_on start_date",
+    "ends": "end ends_at ends_on end_date",
     "title": "course_name course_title display_name full_name item_name",
     "description": "course_description",
     "active": "is_active is_published",

@@ -68,14 +68,15 @@ def has_order(kept: list[Row]) -> bool:
     )
 
 
-def settle_times(kept: list[Row], audit: Audit) -> tuple[Clock, str]:
-    """The log's clock, and SQL for an event's time, from `kept` as for `has_order`.
+def settle_times(kept: list[Row], audit: Audit) -> tuple[Clock, str, float | None]:
+    """The log's clock, SQL for an event's time, and the time given to events that have none, if there are any.
 
-    An event with a blank or stray time still shows that the course was taken, so it moves to one end of the log.
+    `kept` is as for `has_order`. An event with a blank or stray time still shows that the course was taken, so it moves
+    to one end of the log.
     """
     if not has_order(kept):
         audit.warnings.append(NO_ORDER)
-        return "none", "0D"
+        return "none", "0D", None
     periods = _dated(kept)
     dated = sum(period.events for period in periods)
     # With as_of, the present is given, and no date can move it.
@@ -90,9 +91,9 @@ def settle_times(kept: list[Row], audit: Audit) -> tuple[Clock, str]:
         )
         if first == last:
             audit.warnings.append(NO_ORDER)
-            return "none", "0D"
+            return "none", "0D", None
     audit.report("interactions").facts.append(f"from {times.day_of(first)} to {times.day_of(last)}")
-    return "timestamp", f"least(greatest(time, {first}D), {last}D)"
+    return "timestamp", f"least(greatest(time, {first}D), {last}D)", first if undated else None
 
 
 def _dated(kept: list[Row]) -> list[times.Period]:

@@ -10,12 +10,14 @@ from moocrec_spark.config.inputs import Input
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input import side_tables
 from moocrec_spark.io.input.audit import Audit
-from moocrec_spark.io.input.courses import read_courses
+from moocrec_spark.io.input.courses import fold_courses, read_courses
 from moocrec_spark.io.input.events import LogRows, Translation, read_log
 from moocrec_spark.io.input.failures import as_input_error
 from moocrec_spark.io.input.learners import open_learners, verify_learners, with_exclusions
+from moocrec_spark.io.input.promotions import read_promotions
 from moocrec_spark.io.input.reruns import Reruns
-from moocrec_spark.io.tables import Course, Tables
+from moocrec_spark.io.input.shown import read_shown
+from moocrec_spark.io.tables import Course, Promotion, Tables
 
 _METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
 
@@ -26,16 +28,17 @@ def read_tables(
     interactions: str | DataFrame,
     courses: str | DataFrame | None = None,
     learners: str | DataFrame | None = None,
+    needs_present: bool = True,
 ) -> Tables:
     """Read the three tables, each a path or a DataFrame, and the rule tables that `settings` names.
 
     Raises `InputError` for anything that would make the lists wrong. The result holds cached frames: call its
-    `release()` when done.
+    `release()` when done. `needs_present` is false for a log that no lists are made from, such as a truth table.
     """
     audit = Audit(settings)
     try:
         with _small_methods(spark):
-            return _read(spark, interactions, courses, learners, audit)
+            return _read(spark, interactions, courses, learners, needs_present, audit)
     except Exception as error:
         for frame in audit.cached:
             frame.unpersist()
@@ -62,14 +65,14 @@ def _read(
     interactions: str | DataFrame,
     courses: str | DataFrame | None,
     learners: str | DataFrame | None,
+    needs_present: bool,
     audit: Audit,
 ) -> Tables:
     settings = audit.settings
     if learners is None and (settings.learner_categories or settings.learner_numbers):
         raise InputError("input.learner_categories and input.learner_numbers need a learners table.")
-    catalogue, reruns = None, Reruns(settings.rerun_pattern)
-    if courses is not None:
-        catalogue, reruns = read_courses(spark, courses, audit)
+    course_rows = None if courses is None else read_courses(spark, courses, audit)
+    reruns = course_rows.reruns if course_rows else Reruns(settings.rerun_pattern)
     learner_rows = None if learners is None else open_learners(spark, learners, audit)
     if settings.visibility and not (learner_rows and learner_rows.reader.find("company") is not None):
         raise InputError("input.visibility needs a learners table with a company column.")
@@ -78,6 +81,7 @@ def _read(
     removed = _union([opt_outs, removed_by_table])
 
     log = read_log(spark, interactions, Translation(reruns, side_tables.read_lookup(spark, audit), removed), audit)
+    catalogue = fold_courses(course_rows, audit) if course_rows else None
     known = log.courses if catalogue is None else _verify_catalogue(catalogue, log, audit)
     people = verify_learners(learner_rows, log.rows, removed, audit) if learner_rows else None
 
@@ -98,14 +102,27 @@ def _read(
         tables = {settings.exclusions: exclusions, "the input": everyone()}
         audit.require_overlap("learner ids", *side_tables.count_shared("learner_id", tables))
         people = with_exclusions(people, log.events, exclusions)
+    promotions, shown = [], None
+    if settings.promotions:
+        learners_reader = learner_rows.reader if learner_rows else None
+        promotions = read_promotions(spark, settings.promotions, reruns, known, learners_reader, audit)
+    if settings.shown:
+        shown = read_shown(spark, settings.shown, reruns, known, audit)
+        tables = {settings.shown: shown, "the input": everyone()}
+        audit.require_overlap("learner ids", *side_tables.count_shared("learner_id", tables))
+    dated = _dated_table(catalogue, promotions, settings) if needs_present else None
+    may_have_dates = bool((course_rows and course_rows.dates.places) or settings.promotions)
     return Tables(
         events=log.events,
         event_count=log.count,
         clock=log.clock,
-        as_of=settings.as_of_seconds() if log.clock == "timestamp" else None,
+        as_of=_present(log, dated, may_have_dates, audit),
         courses=catalogue,
         learners=people,
         visibility=visibility,
+        promotions=promotions,
+        shown=shown,
+        undated=log.undated,
         warnings=audit.warnings,
         learners_table_removes=removed_by_table is not None,
         learners_table_opts_out=bool(learner_rows and learner_rows.reader.find("opted_out") is not None),
@@ -114,6 +131,30 @@ def _read(
         rejected=_union(audit.rejected),
         cached=audit.cached,
     )
+
+
+def _dated_table(catalogue: list[Course] | None, promotions: list[Promotion], settings: Input) -> str | None:
+    """The name, for a message, of a table whose dates have to be compared with the present; None if there is none."""
+    if any(run.opens or run.closes for course in catalogue or [] for run in course.runs):
+        return "the courses"
+    if any(each.starts or each.ends for each in promotions):
+        return "the promotions"
+    return settings.shown
+
+
+def _present(log: LogRows, dated: str | None, may_have_dates: bool, audit: Audit) -> float | None:
+    """`Tables.as_of`. A log without times must be given it if some table is `dated`, and has no other use for it."""
+    as_of, source = audit.settings.as_of_seconds(), audit.report("interactions").source
+    if log.clock == "timestamp":
+        return as_of
+    if dated and as_of is None:
+        raise InputError(
+            f"There are dates in {dated}, but {source} has no timestamps that show what day it is. "
+            "Give the present with --as-of, such as --as-of 2024-03-14."
+        )
+    if as_of is not None and not (dated or may_have_dates or log.has_times):
+        raise InputError(f"as_of is set, but {source} has no timestamps to compare with it.")
+    return as_of if dated else None
 
 
 def _verify_catalogue(catalogue: list[Course], log: LogRows, audit: Audit) -> set[str]:

@@ -62,6 +62,7 @@ class Reader:
         self.outcomes: dict[int, Outcome] = {}
         self._fields: dict[str, str] = {}
         self._used: set[int] = set()
+        self._glanced: set[int] = set()
         self._ids: list[tuple[int, str, str]] = []
         self._personal: set[int] = set()
         for name in (*role.required, *(name for name, label in role.settings.columns.items() if label)):
@@ -104,6 +105,11 @@ class Reader:
         self._used.add(place)
         if meaning:
             self.meanings[place] = meaning
+        return f"cell{place}"
+
+    def glance(self, place: int) -> str:
+        """As `cell`, for a column that may prove to be of no use. An overlong cell is cut, where `cell` refuses it."""
+        self._glanced.add(place)
         return f"cell{place}"
 
     def field(self, name: str, value: str) -> None:
@@ -152,7 +158,7 @@ class Reader:
 
     def as_number(self, place: int) -> str:
         """SQL for a column's number; null when it is not one."""
-        cell = self.cell(place)
+        cell = f"cell{place}" if place in self._glanced else self.cell(place)
         if self.source.kinds[place] != "text":
             return f"IF(endswith({cell}, 'Infinity'), NULL, try_cast({cell} AS DOUBLE))"
         semicolons = self.source.layout and self.source.layout.delimiter == ";"
@@ -180,6 +186,8 @@ class Reader:
     def typed(self) -> DataFrame:
         """The source's rows with the cells and the fields added, ready for joins and then for `judge`."""
         texts = [f"{self._text(place)} AS cell{place}" for place in sorted(self._used)]
+        cut = self.settings.max_cell_length + 1
+        texts += [f"left({self._text(place)}, {cut}) AS cell{place}" for place in sorted(self._glanced - self._used)]
         fields = [f"{value} AS {name}" for name, value in self._fields.items()]
         return self.source.rows.selectExpr("*", *texts).selectExpr("*", *fields)
 
