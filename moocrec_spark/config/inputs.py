@@ -22,6 +22,13 @@ def _as_text(value: object) -> object:
 Text = Annotated[str, BeforeValidator(_as_text)]
 
 
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+
+
 class Table(Section):
     """How one table's columns and rows are understood."""
 
@@ -33,10 +40,17 @@ class Table(Section):
     """Rows with one of these values in any of these columns do not count."""
     true_values: dict[str, list[Text]] = {}
     """For a yes or no column, such as `completed` or `dropped`: the values that mean yes. All others then mean no."""
+    optional: list[str] = []
+    """The table's own names of columns that it may lack. The settings that name a missing one are skipped."""
     tsv_quotes: bool = True
     """Whether double quotes enclose cells in a tab-separated file: so in spreadsheets, not so in database dumps."""
     encoding: Literal["utf-8", "utf-16", "windows-1252", "iso-8859-1"] = "utf-8"
     """The encoding of CSV and TSV files. It is never guessed."""
+
+    @classmethod
+    def conditions(cls) -> list[str]:
+        """The names of the settings that list values for some of the table's columns."""
+        return [name for name in ("keep", "drop", "inactive", "joinable") if name in cls.model_fields]
 
     @field_validator("encoding", mode="before")
     @classmethod
@@ -58,6 +72,20 @@ class CoursesTable(Table):
     """The numeric attributes. By default, numeric columns that are not ids."""
     ignore: list[str] = []
     """Columns that are neither traits nor attributes."""
+    inactive: dict[str, list[Text]] = {}
+    """Rows with one of these values in any of these columns are not active. `abc*` is anything that starts with abc."""
+    html_titles: bool = False
+    """Whether titles and the subjects of groups are HTML, perhaps with translations, to be made plain text."""
+    title_language: str = "en"
+    """With `html_titles`, the translation to keep. A title that lacks it keeps its first."""
+    term_pattern: str | None = None
+    """A regular expression for a term in a title or `code`. Courses that differ only in their term are runs of one."""
+
+    @field_validator("term_pattern")
+    @classmethod
+    def _is_pattern(cls, value: str | None) -> str | None:
+        _compiled(value or "")
+        return value
 
 
 class Lookup(Table):
@@ -65,6 +93,15 @@ class Lookup(Table):
 
     path: str | None = None
     """Where the table is. It is needed once `columns` is set."""
+    joinable: dict[str, list[Text]] = {}
+    """Only a course with a row that has one of these values in each of these columns is active. `*` is anything."""
+
+
+class Groups(Table):
+    """A table of terms or categories. Its columns are `key`, and any of `subject`, `opens` and `closes`."""
+
+    path: str | None = None
+    """Where the table is. The courses name their key in the column that `input.courses.columns.group` gives."""
 
 
 class Input(Section):
@@ -74,6 +111,7 @@ class Input(Section):
     courses: CoursesTable = CoursesTable()
     learners: Table = Table()
     lookup: Lookup = Lookup()
+    groups: Groups = Groups()
 
     as_of: Text | None = None
     """The present. Only earlier events count. A date means its start, in UTC."""
@@ -94,6 +132,8 @@ class Input(Section):
     """A table of `learner_id`, `course_id` and `timestamp`: what learners were shown or sent."""
     rerun_pattern: str | None = None
     """A regular expression whose first group is the part of a course id that all its runs share."""
+    id_rewrites: list[list[str]] = []
+    """Pairs of a regular expression and its replacement, with `$1` for a group, applied before `rerun_pattern`."""
 
     nulls: list[Text] = ["NULL", "\\N", "N/A"]
     """Cells that count as blank."""
@@ -122,7 +162,7 @@ class Input(Section):
     def paths(self) -> list[str]:
         """The input paths that these settings name."""
         named = (self.lookup.path, self.exclusions, self.visibility, self.opt_outs, self.promotions, self.shown)
-        return [path for path in named if path]
+        return [path for path in (*named, self.groups.path) if path]
 
     def shareable(self) -> "Input":
         """These settings for storing or showing, without the values of any row filter that could name a person.
@@ -130,8 +170,8 @@ class Input(Section):
         `read_tables` refuses such a filter until it is given again, so no row that it left out can come back.
         """
         values = self.model_dump()
-        for table in ("interactions", "courses", "learners", "lookup"):
-            for filters in (values[table]["keep"], values[table]["drop"]):
+        for table in ("interactions", "courses", "learners", "lookup", "groups"):
+            for filters in (values[table][key] for key in getattr(self, table).conditions()):
                 filters |= {name: [WITHHELD] for name, listed in filters.items() if is_personal(table, name, listed)}
         return Input.model_validate(values)
 
@@ -160,9 +200,17 @@ class Input(Section):
     @field_validator("rerun_pattern")
     @classmethod
     def _has_group(cls, value: str | None) -> str | None:
-        try:
-            if value is not None and not re.compile(value).groups:
-                raise ValueError("it needs a group, in parentheses, around the part that all runs share")
-        except re.error as error:
-            raise ValueError(f"not a regular expression: {error}") from None
+        if value is not None and not _compiled(value).groups:
+            raise ValueError("it needs a group, in parentheses, around the part that all runs share")
+        return value
+
+    @field_validator("id_rewrites")
+    @classmethod
+    def _are_pairs(cls, value: list[list[str]]) -> list[list[str]]:
+        for pair in value:
+            if len(pair) != 2:
+                raise ValueError("each must be a pair: a regular expression and its replacement")
+            # Python and Spark both apply the replacement, and agree on only these.
+            if not re.fullmatch(rf"([^$\\]|\$[0-{min(_compiled(pair[0]).groups, 9)}](?!\d))*", pair[1]):
+                raise ValueError(f"{pair[1]!r} may hold no backslash, and $ only before the number of a group")
         return value

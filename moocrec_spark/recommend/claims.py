@@ -77,6 +77,12 @@ class Claims:
             log.catalogue.title_vectors,
         )
 
+    @property
+    def named_subjects(self) -> Sparse:
+        """`subjects` without those that are only a number, which would mean nothing to a learner."""
+        named = np.array([not name.isdigit() for name in self.subject_names], np.float32)
+        return with_values(self.subjects, named[self.subjects.indices])
+
     def similar(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Whether each pair of courses is about the same thing, by its subjects and its titles."""
         same_subject = self.subjects[first].multiply(self.subjects[second]).sum(axis=1) > 0

@@ -63,12 +63,13 @@ class Explainer:
         }
         own = {name: true & (cause == asked_for[name]) for name, true in general.items()}
         own["popular"] |= general["popular"] & (cause == Cause.FILL)
-        launched, own_subject = pin == len(promoted), _shared(claims.subjects[course], claims.subjects[course])
+        subjects = claims.named_subjects
+        launched, own_subject = pin == len(promoted), _shared(subjects[course], subjects[course])
         own = {"new": launched & (own_subject >= 0), "launched": launched, "promoted": pin >= 0} | own
 
         by_content = np.flatnonzero((raised_by >= 0) & ((cause == Cause.SIMILAR) | claims.untaken[course]))
         subject, similar = np.full(len(row), -1), np.zeros(len(row), bool)
-        subject[by_content] = _shared(claims.subjects[raised_by[by_content]], claims.subjects[course[by_content]])
+        subject[by_content] = _shared(subjects[raised_by[by_content]], subjects[course[by_content]])
         similar[by_content] = claims.similar(raised_by[by_content], course[by_content])
         fresh = (subject >= 0) & claims.untaken[course]
 

@@ -80,7 +80,8 @@ class Audit:
             self._weigh_faults(reader, rows, faults, counts.total())
         dropped = {reader.outcomes[code].reason: count for code, count in left_out.items()}
         columns = {label: reader.meanings.get(place, "not used") for place, label in enumerate(source.labels)}
-        self.reports.append(TableReport(reader.role.name, source.name, counts.total(), columns, dropped, []))
+        facts = [f"without the optional {', '.join(reader.absent)}"] if reader.absent else []
+        self.reports.append(TableReport(reader.role.name, source.name, counts.total(), columns, dropped, facts))
 
     def report(self, table: str) -> TableReport:
         """The report of a table that has been settled, by the name of its role."""

@@ -90,6 +90,13 @@ def one_of(cell: str, options: list[str]) -> str:
     return _lowered(f"coalesce({cell}, '')") + f" IN ({listed})" if listed else "false"
 
 
+def one_like(cell: str, options: list[str]) -> str:
+    """As `one_of`, where an option that ends in * stands for any text that starts so."""
+    lowered = _lowered(f"coalesce({cell}, '')")
+    starts = [f"startswith({lowered}, {_lowered(literal(option[:-1]))})" for option in options if option.endswith("*")]
+    return f"({' OR '.join([one_of(cell, options), *starts])})"
+
+
 def _lowered(text: str) -> str:
     """Spark may lower by the JVM's locale, and a Turkish one would take the dot from I."""
     return f"lower(replace({text}, 'I', 'i'))"

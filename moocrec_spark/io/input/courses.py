@@ -1,11 +1,12 @@
-"""Reads the courses table onto the driver: one `Course` for each id, after reruns are folded."""
+"""Reads the courses table onto the driver, and decides what each of its columns is."""
 
 import re
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import cast
 
 from pyspark.sql import DataFrame, SparkSession
 
+from moocrec_spark.config.inputs import CoursesTable
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input import cells
 from moocrec_spark.io.input.audit import Audit
@@ -13,10 +14,11 @@ from moocrec_spark.io.input.dates import DateColumns
 from moocrec_spark.io.input.names import ID_LABEL, Role
 from moocrec_spark.io.input.reader import Reader
 from moocrec_spark.io.input.reruns import Reruns
-from moocrec_spark.io.tables import Course, Run
+from moocrec_spark.io.input.terms import term_copies
 
 _TRAITS = ("subject", "level", "language")
 _KNOWN = ("course_id", "title", "description", "active", "prerequisites", "rerun_of", "opens", "closes", *_TRAITS)
+_ONLY_IF_MAPPED = ("starts", "ends", "group", "code")  # under these names, a column could as well be a trait
 _MAX_TRAIT_VALUES = 500  # a column with more is free text, and would swell the models' inputs
 
 
@@ -32,11 +34,14 @@ class CourseRows:
 
 
 def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> CourseRows:
-    """Read a path or DataFrame. `fold_courses` makes the courses of its rows, once the log is read."""
+    """Read a path or DataFrame. `runs.fold_courses` makes the courses of its rows, once the log is read."""
     settings = audit.settings
-    reader = audit.open(spark, table, Role("courses", ("course_id",), settings.courses))
+    mapped = settings.courses.model_copy(
+        update={"columns": dict.fromkeys(_ONLY_IF_MAPPED, "") | settings.courses.columns}
+    )
+    reader = audit.open(spark, table, Role("courses", ("course_id",), mapped))
     known = _known_fields(reader)
-    dates = DateColumns(reader, ["opens"], ["closes"])
+    dates = DateColumns(reader, ["opens", "starts"], ["closes", "ends"])
     named_traits, named_attributes, undecided = _sort_columns(reader, set(dates.places.values()))
     for place in named_attributes:
         reader.number(f"number{place}", place, "attribute")
@@ -61,26 +66,19 @@ def read_courses(spark: SparkSession, table: str | DataFrame, audit: Audit) -> C
     understood.update({reader.label(place): "attribute" for place in attributes})
     understood.update({reader.label(place): f"trait {name}" for place, name in traits.items()})
 
-    reruns = Reruns(settings.rerun_pattern, [(row["course_id"], row["rerun_of"]) for row in rows if row["rerun_of"]])
+    rerun_of = [(row["course_id"], row["rerun_of"]) for row in rows if row["rerun_of"]]
+    if settings.courses.term_pattern:
+        named = dict(rerun_of)
+        rerun_of += term_copies([row for row in rows if row["course_id"] not in named], settings.courses.term_pattern)
+    reruns = Reruns(settings.rerun_pattern, rerun_of, settings.id_rewrites)
     return CourseRows(rows, traits, attributes, dates, reruns)
-
-
-def fold_courses(table: CourseRows, audit: Audit) -> list[Course]:
-    """One course for all the runs of each, sorted by id."""
-    table.dates.parse(table.rows, audit)
-    courses = _fold([_course(row, table.traits, table.attributes) for row in table.rows], table.reruns, audit)
-    active = sum(course.active for course in courses)
-    if not active:
-        raise InputError(f"{audit.report('courses').source} has no active course, so there is nothing to recommend.")
-    audit.report("courses").facts.append(f"{len(courses):,} courses, {active:,} of them active")
-    return courses
 
 
 def _known_fields(reader: Reader) -> list[str]:
     """Add the columns of fixed meaning to the reader, and return their fields' names."""
-    reader.allow_only(*_KNOWN)
+    reader.allow_only(*_KNOWN, *_ONLY_IF_MAPPED)
     reader.id("course_id")
-    for name in ("title", "rerun_of", "prerequisites"):
+    for name in ("title", "rerun_of", "prerequisites", "group", "code"):
         place = reader.find(name)
         cell = "CAST(NULL AS STRING)" if place is None else reader.cell(place, name)
         reader.field(name, cells.several(cell) if name == "prerequisites" else cell)
@@ -90,16 +88,14 @@ def _known_fields(reader: Reader) -> list[str]:
         # A spreadsheet's last row would otherwise become a course, and be recommended as new.
         summing = cells.one_of("course_id", ["total", "totals", "grand total", "sum"])
         reader.refuse(reader.require("course_id"), f"{summing} AND title IS NULL", "marks a row of totals")
-    if reader.find("active") is None:
-        reader.field("active", "true")
-    else:
-        reader.flag("active", blank=True)
-    return ["course_id", "title", "rerun_of", "prerequisites", "active"]
+    reader.optional_flag("active", blank=True)
+    reader.field("inactive", " OR ".join(reader.conditions("inactive")) or "false")
+    return ["course_id", "title", "rerun_of", "prerequisites", "group", "code", "active", "inactive"]
 
 
 def _sort_columns(reader: Reader, dates: set[int]) -> tuple[dict[int, str], dict[int, str], dict[int, str]]:
     """The traits, the attributes, and the columns whose values will decide. Each maps a column's place to its name."""
-    settings = reader.settings.courses
+    settings = cast(CoursesTable, reader.role.settings)
     ignored = {reader.named(name) for name in settings.ignore}
     traits = {reader.named(name): _key(name) for name in settings.traits or []}
     traits |= {place: name for name in _TRAITS if (place := reader.find(name)) is not None and place not in ignored}
@@ -156,43 +152,3 @@ def _is_trait(rows: list[dict], place: int) -> bool:
     """Whether a text column has few values, each in two courses on average: an unshared value links no courses."""
     values = [value for row in rows for value in row[f"values{place}"] or []]
     return 0 < len(set(values)) <= min(_MAX_TRAIT_VALUES, len(values) / 2)
-
-
-def _course(row: dict, traits: dict[int, str], attributes: dict[int, str]) -> Course:
-    return Course(
-        id=row["course_id"],
-        title=row["title"],
-        active=row["active"],
-        prerequisites=row["prerequisites"] or [],
-        traits={name: row[f"values{place}"] for place, name in traits.items() if row[f"values{place}"]},
-        attributes={name: value for place, name in attributes.items() if (value := row[f"number{place}"]) is not None},
-        runs=[Run(row["course_id"], row["opens"], row["closes"])] if row["active"] else [],
-    )
-
-
-def _fold(runs: list[Course], reruns: Reruns, audit: Audit) -> list[Course]:
-    """One course for all its runs. It is active if any run is, and described by an active run, then by the others."""
-    groups: dict[str, list[Course]] = defaultdict(list)
-    versions: dict[str, set[str]] = defaultdict(set)
-    for run in runs:
-        groups[reruns.fold(run.id)].append(run)
-        versions[run.id].add(repr(run))
-    if repeated := sorted(course_id for course_id, rows in versions.items() if len(rows) > 1):
-        audit.warnings.append(f"{len(repeated):,} courses, such as {repeated[0]!r}, have differing rows, now merged.")
-    courses = []
-    for course_id, group in sorted(groups.items()):
-        group.sort(key=lambda run: (run.active, run.id == course_id, run.id, repr(run)))
-        merged = group[0]
-        for run in group[1:]:
-            merged = replace(
-                run,
-                title=run.title or merged.title,
-                prerequisites=run.prerequisites + merged.prerequisites,
-                traits=merged.traits | run.traits,
-                attributes=merged.attributes | run.attributes,
-            )
-        prerequisites = sorted({reruns.fold(each) for each in merged.prerequisites} - {course_id})
-        active = sorted({each for run in group for each in run.runs}, key=repr)
-        own_runs = [] if active == [Run(course_id)] else active
-        courses.append(replace(merged, id=course_id, prerequisites=prerequisites, runs=own_runs))
-    return courses

@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input import order, time_columns, times
 from moocrec_spark.io.input.audit import Audit
+from moocrec_spark.io.input.lookup import Keys
 from moocrec_spark.io.input.names import Role
 from moocrec_spark.io.input.reader import KEPT, Outcome, Reader, Verdict
 from moocrec_spark.io.input.reruns import Reruns, translate
@@ -49,8 +50,7 @@ class Translation:
     """What the other tables say about the log's rows."""
 
     reruns: Reruns
-    lookup: dict[str, str | None] | None
-    """The course of each key, from `side_tables.read_lookup`."""
+    lookup: Keys | None
     removed: DataFrame | None
     """The `learner_id` of those who opted out or were filtered out."""
 
@@ -85,7 +85,7 @@ def read_log(spark: SparkSession, table: str | DataFrame, translation: Translati
     events = rows.where(f"outcome = {KEPT}").selectExpr(*_FIELDS[:2], f"{time} AS time", *_FIELDS[3:])
     present = {
         "completed_at": any(row.completions for row in kept),
-        "assigned": reader.find("assigned") is not None,
+        "assigned": reader.find("assigned") is not None or bool(translation.lookup and translation.lookup.assigned),
         "dropped": reader.find("dropped") is not None,
         "dropped_at": clock == "timestamp" and any(row.departures for row in kept),
     }
@@ -109,10 +109,7 @@ def _add_fields(reader: Reader) -> Clock:
         reader.field("rating", "CAST(NULL AS DOUBLE)")
     else:
         reader.number("rating", rating, "rating")
-    if reader.find("assigned") is None:
-        reader.field("assigned", "false")
-    else:
-        reader.flag("assigned", blank=False)
+    reader.optional_flag("assigned", blank=False)
     # A column that is named `position` comes before one that is only an alias of `timestamp`.
     timestamp = reader.find("timestamp", aliases=reader.find("position", aliases=False) is None)
     for name in ("completed", "dropped"):
@@ -134,7 +131,10 @@ def _add_fields(reader: Reader) -> Clock:
 def _judge(reader: Reader, translation: Translation) -> DataFrame:
     rows = reader.typed()
     if translation.lookup is not None:
-        rows = translate(rows, translation.lookup).withColumns(
+        if assigned := translation.lookup.assigned:
+            rows = translate(rows, dict.fromkeys(assigned)).drop("translated")
+            rows = rows.withColumn("assigned", F.expr("assigned OR listed IS NOT NULL"))
+        rows = translate(rows, translation.lookup.courses).withColumns(
             {"course_id": F.col("translated"), "looked_up": F.expr("listed IS NOT NULL")}
         )
         rows = rows.drop("translated")

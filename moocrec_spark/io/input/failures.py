@@ -26,7 +26,9 @@ _CAUSES = {
     "DATETIME_PATTERN|Illegal pattern character|Unknown pattern letter|PARSE_DATETIME_BY_NEW_PARSER": (
         "cannot be read with input.time_format. Check it against Spark's datetime patterns."
     ),
-    "PatternSyntaxException": "cannot be read with input.rerun_pattern, which is not a Java regular expression.",
+    "PatternSyntaxException": (
+        "cannot be read with input.rerun_pattern or input.id_rewrites, which is not a Java regular expression."
+    ),
     "AccessControlException|AccessDeniedException|Permission denied": "cannot be read: permission denied.",
     "URISyntaxException|Can not create a Path": "is not a path that Spark understands.",
 }

@@ -74,7 +74,7 @@ class Role:
     @property
     def configurable(self) -> bool:
         """Whether the table has a section of settings. The rule tables have none."""
-        return self.name in ("interactions", "courses", "learners", "lookup")
+        return self.name in ("interactions", "courses", "learners", "lookup", "groups")
 
     def locate(self, name: str, labels: Sequence[str], aliases: bool = True) -> list[int]:
         """The places of the columns that could be `name`. There are several if a label repeats, or two are aliases.

@@ -10,12 +10,15 @@ from moocrec_spark.config.inputs import Input
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input import side_tables
 from moocrec_spark.io.input.audit import Audit
-from moocrec_spark.io.input.courses import fold_courses, read_courses
+from moocrec_spark.io.input.courses import CourseRows, read_courses
 from moocrec_spark.io.input.events import LogRows, Translation, read_log
 from moocrec_spark.io.input.failures import as_input_error
+from moocrec_spark.io.input.groups import Group, read_groups
 from moocrec_spark.io.input.learners import open_learners, verify_learners, with_exclusions
+from moocrec_spark.io.input.lookup import read_lookup
 from moocrec_spark.io.input.promotions import read_promotions
 from moocrec_spark.io.input.reruns import Reruns
+from moocrec_spark.io.input.runs import courses_of_lookup, fold_courses
 from moocrec_spark.io.input.shown import read_shown
 from moocrec_spark.io.tables import Course, Promotion, Tables
 
@@ -72,7 +75,7 @@ def _read(
     if learners is None and (settings.learner_categories or settings.learner_numbers):
         raise InputError("input.learner_categories and input.learner_numbers need a learners table.")
     course_rows = None if courses is None else read_courses(spark, courses, audit)
-    reruns = course_rows.reruns if course_rows else Reruns(settings.rerun_pattern)
+    reruns = course_rows.reruns if course_rows else Reruns(settings.rerun_pattern, (), settings.id_rewrites)
     learner_rows = None if learners is None else open_learners(spark, learners, audit)
     if settings.visibility and not (learner_rows and learner_rows.reader.find("company") is not None):
         raise InputError("input.visibility needs a learners table with a company column.")
@@ -80,9 +83,16 @@ def _read(
     removed_by_table = learner_rows.removed() if learner_rows else None
     removed = _union([opt_outs, removed_by_table])
 
-    log = read_log(spark, interactions, Translation(reruns, side_tables.read_lookup(spark, audit), removed), audit)
-    catalogue = fold_courses(course_rows, audit) if course_rows else None
-    known = log.courses if catalogue is None else _verify_catalogue(catalogue, log, audit)
+    keys = read_lookup(spark, audit)
+    log = read_log(spark, interactions, Translation(reruns, keys, removed), audit)
+    groups = _groups(spark, course_rows, audit)
+    catalogue: list[Course] | None
+    if course_rows:
+        catalogue = fold_courses(course_rows, groups, keys, audit)
+        known = _verify_catalogue(catalogue, log, audit)
+    else:
+        catalogue = courses_of_lookup(keys, reruns, audit) if keys else None
+        known = log.courses | {course.id for course in catalogue or []}
     people = verify_learners(learner_rows, log.rows, removed, audit) if learner_rows else None
 
     def everyone() -> DataFrame:
@@ -131,6 +141,17 @@ def _read(
         rejected=_union(audit.rejected),
         cached=audit.cached,
     )
+
+
+def _groups(spark: SparkSession, courses: CourseRows | None, audit: Audit) -> dict[str, Group]:
+    """The groups table, which must have the groups that the courses name; empty if the settings name none."""
+    if (path := audit.settings.groups.path) is None:
+        return {}
+    if not (named := {row["group"] for row in courses.rows} - {None} if courses else None):
+        raise InputError("input.groups.path needs a courses table with the column in input.courses.columns.group.")
+    groups = read_groups(spark, path, audit)
+    audit.require_shared("keys of the groups", {path: groups, audit.report("courses").source: named})
+    return groups
 
 
 def _dated_table(catalogue: list[Course] | None, promotions: list[Promotion], settings: Input) -> str | None:

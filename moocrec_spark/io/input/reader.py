@@ -1,5 +1,6 @@
 """Parses a table's columns and gives each row its outcome: kept, left out on purpose, or unreadable."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -12,8 +13,10 @@ from moocrec_spark.io.input import cells
 from moocrec_spark.io.input.ids import IdColumn, Shape, shape
 from moocrec_spark.io.input.lines import fingerprint
 from moocrec_spark.io.input.names import Role, places_of
+from moocrec_spark.io.input.optional import without_absent
 from moocrec_spark.io.input.source import open_source
 
+_FILTER = "row filter"
 KEPT = 0
 SUSPECT = 1
 """The lowest bit of a row's `signs`, which is its source's `suspect`. The higher ones are the shapes of its ids."""
@@ -53,8 +56,9 @@ class Reader:
     """
 
     def __init__(self, spark: SparkSession, table: str | DataFrame, role: Role, settings: Input) -> None:
-        self.role, self.settings = role, settings
+        self.settings = settings
         self.source = open_source(spark, table, role)
+        self.role, self.absent = without_absent(role, self.source.labels)
         self.tolerant = role.configurable
         """Whether unreadable rows may be left out. They may not where that would break a rule."""
         self.meanings: dict[int, str] = {}
@@ -65,7 +69,7 @@ class Reader:
         self._glanced: set[int] = set()
         self._ids: list[tuple[int, str, str]] = []
         self._personal: set[int] = set()
-        for name in (*role.required, *(name for name, label in role.settings.columns.items() if label)):
+        for name in (*role.required, *(name for name, label in self.role.settings.columns.items() if label)):
             self.require(name)
         fault = "has more or fewer cells than the header" if self.source.layout else "is not a JSON object"
         self.rule(Outcome(Verdict.MALFORMED, "broken IS NOT NULL", f"the row {fault}", fingerprint("broken")))
@@ -104,7 +108,8 @@ class Reader:
         """SQL for a column's text: trimmed, and null when blank. `meaning` is what the report says it was taken for."""
         self._used.add(place)
         if meaning:
-            self.meanings[place] = meaning
+            earlier = self.meanings.get(place, meaning)
+            self.meanings[place] = meaning if earlier in (meaning, _FILTER) else f"{earlier}, {meaning}"
         return f"cell{place}"
 
     def glance(self, place: int) -> str:
@@ -183,6 +188,17 @@ class Reader:
         advice = f"List the values that mean yes in input.{self.role.name}.true_values.{name}."
         self.refuse(place, f"{name} IS NULL", "is neither yes nor no", advice)
 
+    def optional_flag(self, name: str, blank: bool) -> None:
+        """As `flag`, where a table without the column counts as blank in every row."""
+        if self.find(name) is None:
+            self.field(name, str(blank))
+        else:
+            self.flag(name, blank)
+
+    def conditions(self, key: str) -> list[str]:
+        """For each column that the setting `key` names, SQL for whether it has one of the values listed there."""
+        return [cells.one_like(self.cell(place), values) for place, _, values in self._listed(key)]
+
     def typed(self) -> DataFrame:
         """The source's rows with the cells and the fields added, ready for joins and then for `judge`."""
         texts = [f"{self._text(place)} AS cell{place}" for place in sorted(self._used)]
@@ -235,21 +251,27 @@ class Reader:
 
     def _add_filters(self) -> None:
         for key, negation in (("keep", "not "), ("drop", "")):
-            for name, values in getattr(self.role.settings, key).items():
-                if WITHHELD in values:
-                    raise InputError(
-                        f"The values of the filter input.{self.role.name}.{key}.{name} could name people, so they were "
-                        "not stored with the model. Give that filter again, with --config or --set."
-                    )
-                place = self.named(name)
+            for place, name, values in self._listed(key):
                 if "learner_id" in self.role.required and place == self.find("learner_id"):
                     raise InputError("A row filter cannot name learner ids. List them in the input.opt_outs table.")
-                condition = negation + cells.one_of(self.cell(place, "row filter"), values)
+                condition = negation + cells.one_of(self.cell(place), values)
                 listed = " or ".join(value or "blank" for value in values)
                 if is_personal(self.role.name, name, values):
-                    self._personal.add(place)
                     listed = f"in the {key} filter"
                 self.rule(Outcome(Verdict.FILTERED, condition, f"{self.label(place)} is {negation}{listed}"))
+
+    def _listed(self, key: str) -> Iterator[tuple[int, str, list[str]]]:
+        """The place, name and values of each column in a setting such as `keep`."""
+        for name, values in getattr(self.role.settings, key).items():
+            if WITHHELD in values:
+                raise InputError(
+                    f"The values of the filter input.{self.role.name}.{key}.{name} could name people, so they were "
+                    "not stored with the model. Give that filter again, with --config or --set."
+                )
+            self.meanings.setdefault(place := self.named(name), _FILTER)
+            if is_personal(self.role.name, name, values):
+                self._personal.add(place)
+            yield place, name, values
 
 
 def _shift(index: int) -> int:

@@ -2,24 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from moocrec_spark.core.errors import InputError
-from moocrec_spark.io.input.cells import literal
+from moocrec_spark.io.input.cells import literal, replaced
 
 
 class Reruns:
     """Maps the id of a run to the id of its course.
 
-    The first group of `pattern` applies first. Then the (run, original) pairs of `rerun_of` are followed to the course
-    that is not a rerun itself.
+    The (regular expression, replacement) pairs of `rewrites` apply first, and then the first group of `pattern`. Then
+    the (run, original) pairs of `rerun_of` are followed to the course that is not a rerun itself.
     """
 
-    def __init__(self, pattern: str | None, rerun_of: Iterable[tuple[str, str]] = ()) -> None:
-        self._pattern = pattern
+    def __init__(
+        self, pattern: str | None, rerun_of: Iterable[tuple[str, str]] = (), rewrites: Sequence[Sequence[str]] = ()
+    ) -> None:
+        self._pattern, self._rewrites = pattern, rewrites
         parents: dict[str, str] = {}
         for run, parent in sorted((self._stem(run), self._stem(parent)) for run, parent in rerun_of):
             if run != parent and parents.setdefault(run, parent) != parent:
@@ -38,6 +40,8 @@ class Reruns:
 
     def fold_column(self, rows: DataFrame) -> DataFrame:
         """The rows with `fold` applied to their `course_id`."""
+        for pattern, replacement in self._rewrites:
+            rows = rows.withColumn("course_id", F.expr(replaced("course_id", pattern, replacement)))
         if self._pattern:
             stem = f"regexp_extract(course_id, {literal(self._pattern)}, 1)"
             rows = rows.withColumn("course_id", F.expr(f"coalesce(nullif({stem}, ''), course_id)"))
@@ -47,6 +51,8 @@ class Reruns:
 
     def _stem(self, course_id: str) -> str:
         # ASCII makes \w and \d mean what they do in Java.
+        for pattern, replacement in self._rewrites:
+            course_id = re.sub(pattern, re.sub(r"\$(\d)", r"\\g<\1>", replacement), course_id, flags=re.ASCII)
         match = re.search(self._pattern, course_id, re.ASCII) if self._pattern else None
         return (match and match.group(1)) or course_id
 

@@ -1,14 +1,13 @@
-"""Reads the tables of ids that the settings name: the lookup, opt-outs, exclusions and visibility."""
+"""Reads the tables of ids that the settings name: opt-outs, exclusions and visibility."""
 
 from collections import defaultdict
 
 from pyspark.sql import DataFrame, SparkSession
 
 from moocrec_spark.config.inputs import Table
-from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.names import Role
-from moocrec_spark.io.input.reader import KEPT, Reader
+from moocrec_spark.io.input.reader import Reader
 from moocrec_spark.io.input.reruns import Reruns
 
 
@@ -18,25 +17,6 @@ def _open(spark: SparkSession, path: str, role: Role, audit: Audit) -> tuple[Rea
     for name in role.required:
         reader.id(name)
     return reader, reader.judge(reader.typed(), *role.required)
-
-
-def read_lookup(spark: SparkSession, audit: Audit) -> dict[str, str | None] | None:
-    """The course of each key of the lookup table, with None for a key whose row is left out. None without a table."""
-    settings = audit.settings.lookup
-    if settings.path is None:
-        if settings.columns:
-            columns = " and ".join(settings.columns.values())
-            raise InputError(f"These settings need a lookup table with the columns {columns}: set input.lookup.path.")
-        return None
-    reader, rows = _open(spark, settings.path, Role("lookup", ("key", "course_id"), settings), audit)
-    courses: dict[str, str | None] = {}
-    for key, course_id in sorted((row.key, row.course_id) for row in audit.collect(reader, rows)):
-        if courses.setdefault(key, course_id) != course_id:
-            raise InputError(f"{settings.path} gives {key!r} two courses: {courses[key]!r} and {course_id!r}.")
-    if audit.report("lookup").dropped:
-        left_out = rows.where(f"outcome != {KEPT} AND key IS NOT NULL").select("key").collect()
-        courses = {row.key: None for row in left_out} | courses
-    return courses
 
 
 def read_opt_outs(spark: SparkSession, path: str, audit: Audit) -> DataFrame:

@@ -26,9 +26,12 @@ def add_flag_or_time(reader: Reader, name: str, as_of: float | None) -> None:
 
     A time from `as_of` on means no. Both fields are null if the table has no such column.
     """
+    reader.field(name, "CAST(NULL AS BOOLEAN)")
+    reader.field(f"{name}_at", "CAST(NULL AS DOUBLE)")
     if (place := reader.find(name)) is None:
-        reader.field(name, "CAST(NULL AS BOOLEAN)")
-        reader.field(f"{name}_at", "CAST(NULL AS DOUBLE)")
+        return
+    if name in reader.role.settings.true_values:
+        reader.flag(name, blank=False)
         return
     cell, time = reader.cell(place), _seconds(reader, place)
     before = "" if as_of is None else f" AND {time} < {as_of}D"
