@@ -7,8 +7,11 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from moocrec_spark.config.inputs import Input
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.frames import from_pandas
+from moocrec_spark.io.input.read import read_tables
+from moocrec_spark.io.input.source import stand_in
 from moocrec_spark.io.input.typed import typed_seconds
 
 
@@ -68,6 +71,18 @@ def test_a_pandas_frame_keeps_its_ids_numbers_and_times(spark, read, far_zone):
         ("2", "007", datetime(2024, 6, 30, 22, tzinfo=UTC).timestamp(), None),
         (str(2**63 + 1), "7", datetime(2024, 3, 10, 1, 30, 0, 1, tzinfo=UTC).timestamp(), 0.1 + 0.2),
     ]
+
+
+def test_rule_tables_as_dataframes(spark, tmp_path):
+    log = pd.DataFrame({"learner_id": 1, "course_id": ["a", "b"], "timestamp": pd.date_range("2024-03-04", periods=2)})
+    frames = {"shown": log[:1], "promotions": pd.DataFrame({"course_id": ["b"], "rank": 1, "ends": date(2024, 4, 1)})}
+    given = {stand_in(name): from_pandas(spark, frame) for name, frame in frames.items()}
+    nobody = workbook(tmp_path / "nobody.xlsx", Sheet=[["learner_id"]])
+    settings = Input(opt_outs=nobody, **{name: stand_in(name) for name in frames})
+    tables = read_tables(spark, settings, from_pandas(spark, log), given=given)
+    assert tables.shown.collect() == [("1", "a", 1709510400)] and tables.event_count == 2
+    assert [(each.rank, each.course_id) for each in tables.promotions] == [(1, "b")]
+    tables.release()
 
 
 def test_typed_times_ignore_the_sessions_zone(spark, far_zone):
