@@ -81,7 +81,8 @@ class Command:
             generated = generate(seed=self.config.seed)
             for name, table in vars(generated).items():
                 write_csv(folder, f"data/{name}.csv", table)
-            inputs = Inputs(self.inputs.spark, *((folder / f"data/{name}.csv").uri for name in vars(generated)))
+            log, courses, learners = ((folder / f"data/{name}.csv").uri for name in vars(generated))
+            inputs = Inputs(self.inputs.spark, log, courses, learners)
             evaluated = evaluate(inputs, self.config, scratch=folder / "checkpoints")
             trained = replace(self, inputs=inputs)._train(folder)
             reports = [replace(report, source=f"data/{report.table}.csv") for report in trained.tables.reports]

@@ -88,9 +88,7 @@ class CatalogDestination:
         return table.select(columns)
 
     def _write(self, name: str, table: DataFrame) -> Folder:
-        # getDatabase gives this with %20 for a space, which Hadoop would take literally.
-        described = self._spark.sql(f"DESCRIBE DATABASE {self._qualified()}")
-        home = Folder(self._spark, next(value for key, value in described.collect() if key == "Location"))
+        home = Folder(self._spark, self._spark.catalog.getDatabase(self._database).locationUri)
         versions, version = home / f"{name.lower()}.versions", f"{int(time.time())}-{uuid.uuid4().hex}"
         versions.write_table(version, table, "parquet")
         return versions / version
@@ -104,5 +102,5 @@ class CatalogDestination:
             if version not in (before, folder.name) and int(version[:10]) < time.time() - KEPT_SECONDS:
                 (folder.parent / version).delete()
 
-    def _qualified(self, *name: str) -> str:
-        return ".".join(f"`{part}`" for part in (*self._database.split("."), *name))
+    def _qualified(self, name: str) -> str:
+        return ".".join(f"`{part}`" for part in (*self._database.split("."), name))

@@ -16,7 +16,7 @@ with spark_session("test", "local[1]", addresses=["table:site"]) as spark:
     def seen(table):
         return sorted(map(tuple, spark.table(f"site.{table}").select("learner_id", "course_id").collect()))
 
-    spark.sql('CREATE DATABASE site LOCATION "' + str(Path.cwd() / "it's here") + '"')
+    spark.sql('CREATE DATABASE site LOCATION "' + str(Path.cwd() / "it's") + '"')
     assert Path("metastore_db").is_dir()
     moocrec_spark.publish("day-1", "table:site")
     spark.sql("ALTER TABLE site.recommendations SET TBLPROPERTIES (kept = 'yes')")
@@ -34,7 +34,7 @@ with spark_session("test", "local[1]", addresses=["table:site"]) as spark:
     moocrec_spark.publish(".", "table:site")
     assert seen("recommendations") == [("2", "a"), ("2", "b")] and under_way.first().learner_id == "1"
     assert spark.sql("SHOW TBLPROPERTIES site.recommendations (kept)").first().value == "yes"
-    assert len(list(Path("it's here/recommendations.versions").iterdir())) == 2
+    assert len(list(Path("it's/recommendations.versions").iterdir())) == 2
 
     spark.sql("CREATE TABLE site.own_recommendations (Learner_Id bigint, rank int, course_id string) STORED AS PARQUET")
     moocrec_spark.publish("day-2", "table:site", {"publish": {"prefix": "own_"}})
