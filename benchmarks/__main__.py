@@ -11,7 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import contenders
-from benchmarks.cases import Case, generated_case, ndcg
+from benchmarks.accuracy import ndcg, nightly_ndcg
+from benchmarks.cases import Case, generated_case
 from benchmarks.peers import EPOCHS
 from benchmarks.results import Result, ratios, save
 from benchmarks.timing import Timing, time_process
@@ -33,6 +34,7 @@ def parse() -> Namespace:
         metavar="N",
         help=f"project SASRec's time from N of its epochs (all {EPOCHS}, or 1 on generated cases)",
     )
+    add("--horizon", metavar="DAYS|next", help="for moocrec's single lists: next, if the truth is last courses")
     add("--time-limit", type=float, default=math.inf, metavar="SECONDS", help="stop any contender after this long")
     add("--output", type=Path, default=Path("out/benchmarks"), help="gets a dated folder of results (%(default)s)")
     add("--cache", type=Path, default=cache, help="holds the peers' environments (%(default)s)")
@@ -50,7 +52,9 @@ def race(case: Case, programs: dict[str, list[str]], options: Namespace, logs: P
     with TemporaryDirectory() as scratch:
         outputs = Path(scratch)
         for name, program in programs.items():
-            command = [*program, *contenders.arguments(name, case, outputs, epochs)]
+            if contenders.CONTENDERS[name].replays and not case.has_nights():
+                continue
+            command = [*program, *contenders.arguments(name, case, outputs, epochs, options.horizon)]
             timing = time_process(command, logs / f"{case.folder.name}.{name}.log", options.time_limit)
             yield judge(case, name, timing, outputs / name)
 
@@ -61,7 +65,8 @@ def judge(case: Case, name: str, timing: Timing, output: Path) -> Result:
     left = json.loads(projection.read_text())["seconds_left"] if projection.exists() else 0
     quality = round(ndcg(table, truth), 4) if timing.status == 0 and truth and table.exists() and not left else None
     projected = round(timing.seconds + left, 1) if left else None
-    return Result(case.folder.name, case.generated, name, timing, projected, quality)
+    nightly = nightly_ndcg(output / "lists", truth) if truth and (output / "lists").exists() else None
+    return Result(case.folder.name, case.generated, name, timing, projected, quality, nightly)
 
 
 def main() -> None:

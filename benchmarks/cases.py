@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from benchmarks.peers import TOP
 from moocrec_spark.demo.generate import Generated, generate
 from moocrec_spark.demo.special import COPIED, RERUN, SMALLEST_CATALOGUE, SPECIAL_COURSES
 
@@ -23,8 +21,17 @@ class Case:
         paths = (self.folder / f"{name}{suffix}" for suffix in [".csv", ".parquet"])
         return next((path for path in paths if path.exists()), None)
 
+    def has_nights(self) -> bool:
+        """Whether its truth says when each course was taken."""
+        path = self.table("truth")
+        return path is not None and "timestamp" in read_table(path)
+
     def arguments(self, *tables: str) -> list[str]:
         return [f"--{name}={path}" for name in tables if (path := self.table(name))]
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=str, keep_default_na=False) if path.suffix == ".csv" else pd.read_parquet(path)
 
 
 def generated_case(learners: int, courses: int, parent: Path) -> Case:
@@ -60,17 +67,3 @@ def _without_rules(data: Generated) -> tuple[pd.DataFrame, pd.DataFrame]:
         log = log[~log["course_id"].isin([assigned, bulk])]
         log = log.assign(course_id=log["course_id"].replace({second_run: ids[RERUN], copy: ids[COPIED]}))
     return log.drop(columns=["assigned", "dropped"]), courses.drop(columns=["active", "opens", "closes", "rerun_of"])
-
-
-def ndcg(recommendations: Path, truth: Path) -> float:
-    """NDCG at TOP, by none of moocrec's own code. A learner with no list scores zero."""
-    if truth.suffix == ".csv":
-        wanted = pd.read_csv(truth, usecols=PAIR, dtype=str, keep_default_na=False).drop_duplicates()
-    else:
-        wanted = pd.read_parquet(truth, columns=PAIR).astype(str).drop_duplicates()
-    counts = wanted["learner_id"].value_counts()
-    scored = [("learner_id", "in", counts.index.tolist()), ("rank", "<=", TOP)]
-    hits = pd.read_parquet(recommendations, columns=[*PAIR, "rank"], filters=scored).merge(wanted, on=PAIR)
-    discount = 1 / np.log2(np.arange(TOP) + 2)
-    ideal = discount.cumsum()[np.minimum(counts[hits["learner_id"]], TOP) - 1]
-    return float((discount[hits["rank"] - 1] / ideal).sum() / len(counts))

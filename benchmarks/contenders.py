@@ -18,25 +18,37 @@ class Contender:
     """The contender whose saved model this one scores with."""
     program: str = "moocrec"
     """In this environment. A peer's is its Python."""
+    replays: bool = False
+    """Whether it makes new lists for each night of the truth, which must have times."""
+    takes_horizon: bool = False
 
 
 CONTENDERS = {
-    "moocrec": Contender("run"),
-    "cluster-cf": Contender("run --model cluster-cf"),
+    "moocrec": Contender("run", takes_horizon=True),
+    "cluster-cf": Contender("run --model cluster-cf", takes_horizon=True),
     "score": Contender("score", model_from="moocrec"),
-    "spark-submit": Contender("jobs/run.py", program="spark-submit"),
+    "spark-submit": Contender("jobs/run.py", program="spark-submit", takes_horizon=True),
     "python": Contender("-m benchmarks.python_api", program="python"),
     "check": Contender("check"),
-    "evaluate": Contender("evaluate"),
-    "tune": Contender("tune --set tune.trials=3"),
+    "evaluate": Contender("evaluate", takes_horizon=True),
+    "tune": Contender("tune --set tune.trials=3", takes_horizon=True),
+    "nights": Contender(
+        "evaluate --split nights --models blend,trending,popular --set evaluate.lists=true", replays=True
+    ),
     "als": Contender("-m benchmarks.peers.als run", "mllib"),
     "als-train": Contender("-m benchmarks.peers.als train", "mllib"),
     "als-score": Contender("-m benchmarks.peers.als score", "mllib", model_from="als-train"),
     "item-knn": Contender("-m benchmarks.peers.item_knn", "replay"),
     "sasrec": Contender("-m benchmarks.peers.sasrec", "rectools"),
     "sasrec-unpadded": Contender("-m benchmarks.peers.sasrec --skip-padding", "rectools"),
+    "sasrec-nights": Contender("-m benchmarks.peers.sasrec_nights", "rectools", replays=True),
 }
-RIVALS = {"moocrec": ["sasrec", "sasrec-unpadded"], "cluster-cf": ["als", "item-knn"], "score": ["als-score"]}
+RIVALS = {
+    "moocrec": ["sasrec", "sasrec-unpadded"],
+    "cluster-cf": ["als", "item-knn"],
+    "score": ["als-score"],
+    "nights": ["sasrec-nights"],
+}
 
 
 def running_order(chosen: list[str]) -> list[str]:
@@ -53,14 +65,18 @@ def program(name: str, cache: Path) -> list[str]:
     return ["env", f"PATH={folder}:{os.environ['PATH']}", "SPARK_LOCAL_IP=127.0.0.1", contender.program]
 
 
-def arguments(name: str, case: Case, outputs: Path, sasrec_epochs: int) -> list[str]:
+def arguments(name: str, case: Case, outputs: Path, sasrec_epochs: int, horizon: str | None = None) -> list[str]:
     contender = CONTENDERS[name]
     ours = contender.environment is None
     words = [*contender.arguments.split(), *case.arguments("interactions", "learners")]
     if name != "check":
         words += [f"--output={outputs / name}"]
-    if ours:
+    if ours or contender.replays:
         words += case.arguments("courses")
+    if contender.replays:
+        words += case.arguments("truth")
+    if horizon and contender.takes_horizon:
+        words += [f"--horizon={horizon}"]
     if contender.model_from:
         words += ["--from" if ours else "--model", str(outputs / contender.model_from)]
     if contender.environment == "rectools":

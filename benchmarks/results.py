@@ -24,6 +24,8 @@ class Result:
     projected_seconds: float | None = None
     """For the whole training, when only a part of it ran."""
     ndcg: float | None = None
+    nightly_ndcg: dict[str, float] | None = None
+    """By model, for a contender that replays nights."""
 
     @property
     def seconds(self) -> float:
@@ -40,6 +42,8 @@ class Result:
         line = f"{self.contender:16}{self.seconds:9.1f} s{timing.peak_gb:7.2f} GB (driver {timing.driver_peak_gb:.2f})"
         if self.ndcg is not None:
             line += f"  NDCG@10 {self.ndcg:.4f}"
+        if self.nightly_ndcg:
+            line += "  nightly NDCG@10 " + ", ".join(f"{name} {each:.4f}" for name, each in self.nightly_ndcg.items())
         if self.projected_seconds:
             line += f"  projected from a run of {timing.seconds:.1f} s"
         return line + ("  stopped at the time limit" if timing.status is None else "")

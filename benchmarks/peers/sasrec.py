@@ -5,6 +5,7 @@ With fewer --epochs it still scores everyone, and projection.json says how long 
 
 import json
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,10 @@ from benchmarks.peers import EPOCHS, POPULAR_COURSES, TOP, arguments
 
 LEARNERS_AT_ONCE = 100_000
 """A million in one call do not fit in 24 GB."""
+LIST_COLUMNS = {Columns.User: "learner_id", Columns.Item: "course_id"}
+TRAITS = ("subject", "level", "language", "software", "audience", "format")
+TITLE_TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W\u3400-\u9fff]+)")
+"""Two Chinese characters in a row, or a word."""
 
 
 class PaddingSkipped(TransformerLightningModule):
@@ -48,9 +53,23 @@ def read(path: Path) -> pd.DataFrame:
     return pd.read_parquet(path)
 
 
-def to_dataset(log: pd.DataFrame) -> Dataset:
+def course_features(courses: pd.DataFrame) -> pd.DataFrame:
+    """A row for each trait and title word of a course, where another course has it too."""
+    texts = courses.set_index("course_id").filter(["title", *TRAITS]).fillna("").astype(str)
+    terms = [
+        (course, "term", f"{column}: {term}")
+        for (course, column), text in texts.stack().items()
+        for term in (map("".join, TITLE_TERM.findall(text.lower())) if column == "title" else text.split("|"))
+        if term
+    ]
+    features = pd.DataFrame(terms, columns=["id", "feature", "value"]).drop_duplicates()
+    return features[features.duplicated("value", keep=False)]
+
+
+def to_dataset(log: pd.DataFrame, courses: pd.DataFrame | None = None) -> Dataset:
     when = pd.to_datetime(log["timestamp"] if "timestamp" in log else log.get("position", log.index), utc=True)
     events = log.assign(when=when).sort_values("when", kind="stable").drop_duplicates(["learner_id", "course_id"])
+    features = None if courses is None else course_features(courses[courses["course_id"].isin(log["course_id"])])
     return Dataset.construct(
         pd.DataFrame(
             {
@@ -59,7 +78,9 @@ def to_dataset(log: pd.DataFrame) -> Dataset:
                 Columns.Datetime: events["when"].dt.tz_localize(None),
                 Columns.Weight: 1.0,
             }
-        )
+        ),
+        item_features_df=features if features is not None and len(features) else None,
+        cat_item_features=["term"],
     )
 
 
@@ -75,6 +96,8 @@ def fit(dataset: Dataset, skip_padding: bool, epochs: int) -> SASRecModel:
             enable_model_summary=False,
         )
 
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    seed_everything(0)
     model = SASRecModel(
         loss="softmax",
         n_factors=64,
@@ -97,9 +120,10 @@ def seconds_of_training_left(trainer: Trainer) -> float:
     return (EPOCHS * trainer.num_training_batches - len(ends)) * pd.Series(ends).diff().median()
 
 
-def popular_lists(log: pd.DataFrame, learners: pd.Index) -> pd.DataFrame:
+def lists_in_order(order: pd.Index, log: pd.DataFrame, learners: pd.Index) -> pd.DataFrame:
+    """Each learner's first courses in this order that they have not taken."""
     taken = log[log["learner_id"].isin(learners)].groupby("learner_id")["course_id"].agg(set).to_dict()
-    popular = log["course_id"].value_counts().index[:POPULAR_COURSES].tolist()
+    popular = order[:POPULAR_COURSES].tolist()
     rows = []
     for learner in learners:
         own = taken.get(learner, set())
@@ -113,8 +137,6 @@ def main() -> None:
     parser.add_argument("--skip-padding", action="store_true")
     parser.add_argument("--epochs", type=int, default=EPOCHS)
     options = parser.parse_args()
-    torch.set_num_threads(len(os.sched_getaffinity(0)))
-    seed_everything(0)
 
     log = read(options.interactions)
     dataset = to_dataset(log)
@@ -128,17 +150,13 @@ def main() -> None:
     if options.epochs < EPOCHS:
         projection = {"seconds_left": seconds_of_training_left(model.fit_trainer)}
         (options.output / "projection.json").write_text(json.dumps(projection))
-    lists = (
-        pd.concat(blocks)
-        .rename(columns={Columns.User: "learner_id", Columns.Item: "course_id"})
-        .drop(columns=Columns.Score)
-    )
+    lists = pd.concat(blocks).rename(columns=LIST_COLUMNS).drop(columns=Columns.Score)
     if options.learners:
         everyone = everyone.append(pd.Index(read(options.learners)["learner_id"]))
     unserved = everyone[~everyone.isin(lists["learner_id"].unique())].unique()
 
     (options.output / "recommendations").mkdir()
-    pd.concat([lists, popular_lists(log, unserved)]).to_parquet(
+    pd.concat([lists, lists_in_order(log["course_id"].value_counts().index, log, unserved)]).to_parquet(
         options.output / "recommendations" / "part-0.parquet", index=False
     )
 

@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from benchmarks.__main__ import judge
-from benchmarks.cases import PAIR, Case, generated_case, ndcg
+from benchmarks.accuracy import ndcg, nightly_ndcg
+from benchmarks.cases import PAIR, Case, generated_case
 from benchmarks.contenders import arguments, running_order
 from benchmarks.results import Result, ratios, save
 from benchmarks.timing import Timing, time_process
@@ -25,6 +26,17 @@ def test_ndcg_matches_a_worked_example(tmp_path):
     pd.DataFrame(lists, columns=["learner_id", "rank", "course_id"]).to_parquet(tmp_path / "lists")
     second = 1 / math.log2(3)
     assert ndcg(tmp_path / "lists", tmp_path / "truth.csv") == pytest.approx((second / (1 + second) + 1 + 0) / 3)
+
+
+def test_a_nightly_list_is_judged_only_on_its_own_day(tmp_path):
+    rows = "ann,a,2024-03-01 23:59:00\nann,b,2024-03-02 00:00:00\nbob,a,2024-03-02 09:00:00\n"
+    (tmp_path / "truth.csv").write_text(f"learner_id,course_id,timestamp\n{rows}")
+    lists = [("early", "2024-03-01", "ann", 1, "b"), ("early", "2024-03-01", "ann", 2, "a")]
+    lists += [("right", "2024-03-02", "ann", 1, "b"), ("right", "2024-03-02", "bob", 1, "a")]
+    pd.DataFrame(lists, columns=["model", "night", "learner_id", "rank", "course_id"]).to_parquet(tmp_path / "lists")
+    expected = {"early": 1 / math.log2(3) / 3, "right": 2 / 3}
+    assert nightly_ndcg(tmp_path / "lists", tmp_path / "truth.csv") == pytest.approx(expected)
+    assert Case(tmp_path).has_nights()
 
 
 def test_generated_truth_is_hidden_from_the_contenders(tmp_path):
