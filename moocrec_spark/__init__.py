@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from moocrec_spark.config import Config, load_config
     from moocrec_spark.core.errors import InputError, QualityError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Config", "InputError", "Model", "QualityError", "evaluate", "load_config", "report_html", "train"]
 _HOMES = {"Config": "config", "load_config": "config", "InputError": "core.errors", "QualityError": "core.errors"}
 
