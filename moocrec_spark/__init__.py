@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from moocrec_spark.config import Config, load_config
     from moocrec_spark.core.errors import InputError, QualityError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Config",
     "InputError",
