@@ -18,7 +18,7 @@ from pyspark.sql import functions as F
 from moocrec_spark.config.databases import Publish, split_jdbc
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.destination import shared_columns
-from moocrec_spark.io.jdbc import Database
+from moocrec_spark.io.jdbc import Database, column_types
 from moocrec_spark.io.spreadsheet import NESTED
 
 SERIALIZABLE = 8  # of java.sql.Connection
@@ -59,9 +59,7 @@ class DatabaseDestination:
         target, source, quoted = self._qualified(name), self._qualified(staging), self._database.quoted
         if name.lower() not in self._tables(connection, name):
             return [f"CREATE TABLE {target} AS SELECT * FROM {source}"]
-        with closing(connection.createStatement()) as statement:
-            found = statement.executeQuery(f"SELECT * FROM {target} WHERE 1 = 0").getMetaData()
-            types = {found.getColumnName(i + 1): found.getColumnTypeName(i + 1) for i in range(found.getColumnCount())}
+        types = column_types(connection, target)
         columns = shared_columns(target, table, types)
         values = [self._converted(quoted(ours), types[theirs]) for ours, theirs in columns.items()]
         into = ", ".join(map(quoted, columns.values()))

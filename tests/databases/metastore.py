@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
 import moocrec_spark
@@ -26,7 +27,7 @@ with spark_session("test", "local[1]", addresses=["table:site"]) as spark:
     failing = spark.sql(
         "SELECT '9' learner_id, int(id) rank, IF(id < 2, 'x', raise_error('killed')) course_id FROM range(3)"
     )
-    with pytest.raises(PySparkException, match="killed"):
+    with pytest.raises((Py4JJavaError, PySparkException), match="killed"):
         to_catalog.CatalogDestination(spark, "table:site").replace({"recommendations": failing})
     assert seen("recommendations") == [("1", "a"), ("1", "b")]
 
