@@ -120,6 +120,7 @@ def _trait_marks(traits: _Spread, members: np.ndarray, terms: list[str]) -> list
     return [
         Mark(here - overall, _trait_name(term), percent(here), percent(overall))
         for term, _, here, overall in traits.notable(members, terms)
+        if not term.removeprefix("subject: ").isdigit()  # a category's number would mean nothing to the reader
         if here - overall >= LEAST_EXCESS
     ]
 

@@ -33,6 +33,9 @@ def test_generated_truth_is_hidden_from_the_contenders(tmp_path):
     assert len(truth) == truth.learner_id.nunique() > 100
     assert truth.learner_id.isin(log.learner_id).all()
     assert truth.merge(log, on=PAIR).empty
+    courses = pd.read_parquet(case.table("courses"))
+    assert not {"assigned", "dropped", "opens", "closes", "rerun_of"} & {*log, *courses}
+    assert log.course_id.isin(courses.course_id).all() and "Compliance" not in set(courses.subject)
 
 
 def test_scoring_follows_the_run_that_trains_its_model(tmp_path):
