@@ -27,6 +27,8 @@ CHECKED_NIGHTS, ENOUGH_CHECKED = 30, 500
 """The check covers the latest nights: this many, or as many as hold enough visits."""
 UNREPLAYED_SHARE = 0.4
 """At least this share of the enrolments precede the first replayed night, for the network to start on."""
+LONGEST_LABELS = 15
+"""The ranker learns from at most this many days after a cut, which serves a longer horizon better than all of it does."""
 MOST_CUTS = 400
 STAGES = 3
 """How many times the network's weights are kept on its way through the replayed nights."""
@@ -107,11 +109,12 @@ class RecentNights(Replay):
         latest_third = end - (end - start) // 3
         checked_from = min(end - shown, max(latest_third, min(end - CHECKED_NIGHTS, reaching(ENOUGH_CHECKED))))
         checked = range(end - shown, checked_from - 1, -shown)
-        checked_from, step = checked[-1], max(1, shown // 4)
+        checked_from, labelled = checked[-1], min(shown, LONGEST_LABELS)
+        step = max(1, labelled // 3)
         spans = {(night, shown) for night in checked}
         # The ranker's cuts overlap. Their labels stop where the check starts, and at the present.
         for stop, first in ((checked_from, start), (end, checked_from)):
-            spans |= {(night, min(shown, stop - night)) for night in range(stop - step, first - 1, -step)}
+            spans |= {(night, min(labelled, stop - night)) for night in range(stop - step, first - 1, -step)}
         visited = [span for span in sorted(spans) if np.diff(np.searchsorted(visits, [span[0], sum(span)]))[0]]
         spans_kept = visited[-MOST_CUTS:]
         if not spans_kept:

@@ -88,6 +88,7 @@ def daily(days, visits):
     [
         (range(1000), 20, 1, 700, range(970, 1000)),
         (range(1000), 20, 7, 700, range(972, 1000, 7)),
+        (range(1000), 20, 60, 700, [940]),
         (range(100), 20, 1, 40, range(80, 100)),  # the first 40% of the log are not replayed
         (range(3, 1001, 3), 1, 1, 402, range(801, 1000, 3)),  # a quiet log looks further back
     ],

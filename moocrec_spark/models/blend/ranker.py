@@ -1,7 +1,7 @@
 """A small listwise ranker: one hidden layer and a linear path, added to a fixed weighted sum of the features."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ class Schedule(NamedTuple):
     """The first learning rate, which falls linearly to zero."""
     penalty: float
     """Weights are pulled to zero with the force of this many examples, so a small sample leaves the prior's order."""
+    members: int = 1
+    """How many rankers share out the hidden units. Each is fitted apart, and their mean is steadier than any one."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,17 @@ class Ranker:
         """The prior alone."""
         zeros = np.zeros((len(prior), 1), np.float32)
         return Ranker(prior, zeros[:, 0], zeros[:, 0] + 1, zeros, zeros[0], zeros[0], zeros[:, 0])
+
+    @staticmethod
+    def mean_of(members: list["Ranker"]) -> "Ranker":
+        """One ranker whose scores are the mean of theirs. They must have the same prior, mean and deviation."""
+        return replace(
+            members[0],
+            hidden=np.hstack([member.hidden for member in members]),
+            hidden_bias=np.hstack([member.hidden_bias for member in members]),
+            output=np.hstack([member.output for member in members]) / len(members),
+            linear=np.mean([member.linear for member in members], axis=0),
+        )
 
     def scores(self, candidates: Candidates) -> np.ndarray:
         """(learners, candidates): logits, with minus infinity for an empty place."""
@@ -83,12 +96,27 @@ def fit_ranker(
 
     A row with a weight must have a held-out course among its candidates.
     """
-    usable, random = np.flatnonzero(weights), np.random.default_rng(seed)
-    some = candidates.take(random.choice(usable, 1000))  # enough to standardise by
-    seen, size = some.features[some.courses >= 0], len(prior)
-    start = (random.normal(0, size**-0.5, (size, units)), np.zeros(units), np.zeros(units), np.zeros(size))
-    arrays = [array.astype(np.float32) for array in start]
-    ranker = Ranker(prior, seen.mean(axis=0), seen.std(axis=0).clip(min=0.05), *arrays)
+    random = np.random.default_rng(seed)
+    some = candidates.take(random.choice(np.flatnonzero(weights), 1000))  # enough to standardise by
+    seen, size, members = some.features[some.courses >= 0], len(prior), []
+    mean, deviation, units = seen.mean(axis=0), seen.std(axis=0).clip(min=0.05), math.ceil(units / schedule.members)
+    for _ in range(schedule.members):
+        start = (random.normal(0, size**-0.5, (size, units)), np.zeros(units), np.zeros(units), np.zeros(size))
+        members.append(Ranker(prior, mean, deviation, *(array.astype(np.float32) for array in start)))
+        _descend(members[-1], candidates, taken, weights, schedule, random)
+    return Ranker.mean_of(members)
+
+
+def _descend(
+    ranker: Ranker,
+    candidates: Candidates,
+    taken: np.ndarray,
+    weights: np.ndarray,
+    schedule: Schedule,
+    random: np.random.Generator,
+) -> None:
+    """Adam's steps, which change the ranker's arrays in place."""
+    usable, arrays = np.flatnonzero(weights), [ranker.hidden, ranker.hidden_bias, ranker.output, ranker.linear]
     speeds, scales = [np.zeros_like(w) for w in arrays], [np.zeros_like(w) for w in arrays]
     steps = min(schedule.steps, MOST_EPOCHS * math.ceil(len(usable) / schedule.batch))
     penalty = (schedule.penalty if len(usable) >= FEW_EXAMPLES else max(schedule.penalty, FEW_PENALTY)) / len(usable)
@@ -102,4 +130,3 @@ def fit_ranker(
             scale += 0.01 * (gradient**2 - scale)
             array -= rate * speed / (1 - 0.9**step) / (np.sqrt(scale / (1 - 0.99**step)) + 1e-8)
             array[np.abs(array) < 1e-10] = 0  # a dead unit's weights would become subnormal floats, which are slow
-    return ranker

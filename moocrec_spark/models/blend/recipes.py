@@ -72,7 +72,7 @@ DAYS = Recipe(
         "alike": 0.1,
     },
     prior={FORMULA: 1},
-    schedule=Schedule(steps=700, batch=64, rate=0.02, penalty=10),
+    schedule=Schedule(steps=350, batch=64, rate=0.02, penalty=10, members=4),
     fewest_examples=200,
     example_half_life=120,
 )
