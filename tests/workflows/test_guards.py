@@ -7,9 +7,9 @@ import pytest
 
 import moocrec_spark
 from moocrec_spark import Config, InputError
-from moocrec_spark.cli.explain import explain_local
 from moocrec_spark.dataset.splits import given, split
 from moocrec_spark.io.input.read import read_tables
+from moocrec_spark.workflows.explain import explain_local
 
 LOG = pd.DataFrame({"learner_id": list("xxyyz"), "course_id": ["a", "b", "a", "b2", "c"]})
 COURSES = pd.DataFrame({"course_id": ["a", "b", "b2", "c"], "rerun_of": ["", "", "b", ""]})
