@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,7 @@ from numpy.typing import ArrayLike
 from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.report.words import interval
 
-MOST_STEPS = 6
-"""A linear axis is divided into about this many intervals at most."""
+DATE_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,30 @@ class Axis:
     whole: bool = False
     """Put ticks only on integers."""
     log: bool = False
+    dates: bool = False
+    """The values are days since 1970."""
+    steps: int = 6
+    """A linear axis is divided into about this many intervals at most."""
 
     def ticks(self, values: np.ndarray) -> list[float]:
         """At least two round numbers; the first and the last enclose the values."""
         low, high = min(values.min(), 0 if self.zero else np.inf), values.max()
+        if self.dates:
+            days = max(math.ceil((high - low) / DATE_STEPS), 1)
+            return [low + days * i for i in range(max(math.ceil((high - low) / days), 1) + 1)]
         if self.log:
             powers = [10.0**power for power in range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)]
             return powers if len(powers) > 1 and high == powers[-1] else [*powers, _round_up(high, (3, 5, 10))]
         span = high - low if high - low > 1e-9 else abs(high) or 1
-        step = max(_round_up(span / MOST_STEPS, (1, 2, 5, 10)), 1 if self.whole else 0)
+        step = max(_round_up(span / self.steps, (1, 2, 5, 10)), 1 if self.whole else 0)
         first = math.floor(low / step + 1e-6)
         return [step * i for i in range(first, max(math.ceil(high / step - 1e-6), first + 1) + 1)]
+
+    def text(self, tick: float) -> str:
+        if not self.dates:
+            return format(tick, self.style)
+        day = date(1970, 1, 1) + timedelta(days=float(tick))
+        return f"{day.day} {day:%b}"
 
 
 class Scale:
@@ -47,7 +60,7 @@ class Scale:
         ticks = axis.ticks(values)
         self.label, self._warp = axis.label, np.log10 if axis.log else np.asarray
         self._ends, self._positions = self._warp([ticks[0], ticks[-1]]), (100, 0) if downwards else (0, 100)
-        self.ticks = list(zip(self(ticks), (format(tick, axis.style) for tick in ticks), strict=True))
+        self.ticks = list(zip(self(ticks), map(axis.text, ticks), strict=True))
 
     def __call__(self, values: ArrayLike) -> list[float]:
         return np.interp(self._warp(np.asarray(values, float)), self._ends, self._positions).round(1).tolist()
@@ -95,11 +108,18 @@ class Row(NamedTuple):
 
 
 class Bars:
-    """A horizontal bar chart: labelled rows of bars with their confidence intervals, on one scale from zero."""
+    """A horizontal bar chart: labelled rows of bars with their confidence intervals, on one scale from zero.
 
-    def __init__(self, rows: Sequence[Row], style: str = ".3f") -> None:
+    The scale reaches at least `up_to`, so that several charts can share it. `ticks` holds (value, label) pairs.
+    """
+
+    def __init__(self, rows: Sequence[Row], style: str = ".3f", up_to: float = 0, axis: bool = True) -> None:
         self.rows, self._style = rows, style
-        self._longest = max((bar.estimate.high or bar.estimate.value for row in rows for bar in row.bars), default=0)
+        self.has_intervals = any(bar.estimate.low is not None for row in rows for bar in row.bars)
+        longest, percentages = max(reach(rows), up_to), style.endswith("%")
+        ticks = Axis("", zero=True, steps=5).ticks(np.array([longest])) if axis else []
+        self.ticks = [(tick, f"{100 * tick:g}%" if percentages else f"{tick:g}") for tick in ticks]
+        self._longest = max([longest, *ticks])
 
     def __bool__(self) -> bool:
         return bool(self.rows)
@@ -116,9 +136,14 @@ class Bars:
         return interval(bar.estimate, self._style)
 
 
+def reach(rows: Sequence[Row]) -> float:
+    """The furthest that any bar or interval goes."""
+    return max((bar.estimate.high or bar.estimate.value for row in rows for bar in row.bars), default=0)
+
+
 def plain_bars(values: dict[str, float], style: str) -> Bars:
-    """A bar chart of labelled values with no intervals, printed in the format `style`."""
-    return Bars([Row(label, "", [Bar(Estimate(value))]) for label, value in values.items()], style)
+    """A bar chart of labelled values with no intervals or axis, printed in the format `style`."""
+    return Bars([Row(label, "", [Bar(Estimate(value))]) for label, value in values.items()], style, axis=False)
 
 
 def _round_up(value: float, digits: tuple[int, ...]) -> float:

@@ -1,35 +1,22 @@
-"""A card for each cluster: its size, its typical courses, and a name made from what sets it apart."""
+"""A card for each cluster: its size, its typical courses, and a name that a person could repeat."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from unicodedata import bidirectional
 
 import numpy as np
 
-from moocrec_spark.core.arrays import ratio
 from moocrec_spark.dataset.log import Log
 from moocrec_spark.models.profiles.clusters import ProfileModel
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import shares
-from moocrec_spark.report.words import capital, percent, plain
+from moocrec_spark.report.marks import Mark, Spread, attribute_marks, trait_marks
+from moocrec_spark.report.words import capital, course_name
 
 MOST_LEARNERS = 20_000
 """Clusters are described from at most this many learners, and about `MOST_ENROLMENTS` enrolments."""
 MOST_ENROLMENTS = 200_000
-NOTABLE = 0.4
-"""A feature sets a cluster apart if its mean is at least this many standard deviations from the overall mean."""
-LEAST_EXCESS = 0.1
-"""A trait's share must also exceed its overall share by this much, or rare traits would name every cluster."""
 MARKS, NAMING_MARKS, TYPICAL_COURSES = 3, 2, 4
 """How many marks a card shows, how many of those go into its name, and how many courses it lists."""
-
-
-class Mark(NamedTuple):
-    """A trait or attribute that sets a cluster apart, with its formatted mean `here` and `overall`."""
-
-    strength: float
-    name: str
-    here: str
-    overall: str
 
 
 @dataclass(frozen=True)
@@ -42,8 +29,8 @@ class Card:
     learners: int
     median_courses: float
     marks: list[Mark]
-    courses: list[tuple[str, float]]
-    """Typical courses' names, each with the share of the cluster's learners who took it."""
+    courses: list[tuple[int, float]]
+    """Typical courses' numbers, each with the share of the cluster's learners who took it."""
 
 
 class Population:
@@ -70,87 +57,51 @@ class Population:
         return round(float(f"{members.mean() * self.total:.2g}")) if self.is_sample else int(members.sum())
 
 
-def cluster_cards(population: Population) -> list[Card]:
-    """A card for each cluster that has members in `population`."""
+def cluster_cards(population: Population, fewest: int) -> list[Card]:
+    """A card for each cluster, the largest first. Nothing on a card rests on under `fewest` learners."""
     features, catalogue, learners = population.profiles.features, population.log.catalogue, population.learners
-    traits = _Spread((population.weights @ features.capabilities(catalogue)).toarray())
-    attributes = _Spread(population.weights @ features.attributes(catalogue))
+    traits = Spread((population.weights @ features.capabilities(catalogue)).toarray(), features.capability_names)
+    attributes = Spread(population.weights @ features.attributes(catalogue), features.attribute_names)
     everyone_took = np.bincount(learners.course, minlength=len(catalogue)) / len(learners)
-    cards = []
-    for number in np.unique(population.cluster[population.cluster < len(population.profiles.centres)]).tolist():
+    sizes = np.bincount(population.cluster)[: len(population.profiles.centres)]
+    cards: list[Card] = []
+    for number in sorted(np.flatnonzero(sizes >= fewest).tolist(), key=lambda number: -sizes[number]):
         members = population.cluster == number
-        took = np.bincount(learners.course[members[learners.row]], minlength=len(catalogue)) / members.sum()
+        takers = np.bincount(learners.course[members[learners.row]], minlength=len(catalogue))
+        took = takers / members.sum()
         # Typical courses are the most over-represented here. Ties, as with a single cluster, go to the most taken.
-        typical = [course for course in np.lexsort((-took, everyone_took - took))[:TYPICAL_COURSES] if took[course]]
-        courses = [(catalogue.names[course], float(took[course])) for course in sorted(typical, key=lambda c: -took[c])]
-        # Traits come first, since "Finance" says more than "more videos".
-        marks = [
-            *sorted(_trait_marks(traits, members, features.capability_names), reverse=True),
-            *sorted(_attribute_marks(attributes, members, features.attribute_names), reverse=True),
-        ][:MARKS]
-        cards.append(
-            Card(
-                number=number,
-                name="All learners" if members.all() else _name(marks, courses),
-                share=float(members.mean()),
-                learners=population.scaled(members),
-                median_courses=float(np.median(learners.lengths[members])),
-                marks=marks,
-                courses=courses,
-            )
+        order = np.lexsort((-took, everyone_took - took))
+        typical = order[(takers[order] >= fewest) & (took >= everyone_took)[order]][:TYPICAL_COURSES].tolist()
+        card = Card(
+            number=number,
+            name="All learners",
+            share=float(members.mean()),
+            learners=population.scaled(members),
+            median_courses=float(np.median(learners.lengths[members])),
+            # Traits come first, since "Finance" says more than a number of videos.
+            marks=[*trait_marks(traits, members, fewest), *attribute_marks(attributes, members)][:MARKS],
+            courses=[(course, float(took[course])) for course in sorted(typical, key=lambda course: -took[course])],
         )
+        taken = {other.name for other in cards}
+        name = next(name for name in _names(card, population.log) if name not in taken)
+        cards.append(card if members.all() else replace(card, name=name))
     return cards
 
 
-class _Spread:
-    """A (learners, features) matrix, with each feature's mean and standard deviation."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        self.values, self.mean, deviation = values, values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
-        self.deviation = np.where(deviation > 1e-6 * np.abs(self.mean), deviation, 0)
-
-    def notable(self, members: np.ndarray, names: list[str]) -> list[tuple[str, float, float, float]]:
-        """(name, z-score, members' mean, overall mean) for each feature on which the members stand out."""
-        here = self.values[members].mean(axis=0, dtype=float)
-        distance = ratio(here - self.mean, self.deviation)
-        return [(names[i], distance[i], here[i], self.mean[i]) for i in np.flatnonzero(np.abs(distance) >= NOTABLE)]
-
-
-def _trait_marks(traits: _Spread, members: np.ndarray, terms: list[str]) -> list[Mark]:
+def _names(card: Card, log: Log) -> list[str]:
+    """What the cluster could be called, the best first: after its traits, and then after each typical course."""
+    traits = list(dict.fromkeys(mark.name for mark in card.marks if mark.name))[:NAMING_MARKS]
+    courses = [log.catalogue.courses[number] for number, _ in card.courses]
     return [
-        Mark(here - overall, _trait_name(term), percent(here), percent(overall))
-        for term, _, here, overall in traits.notable(members, terms)
-        if here - overall >= LEAST_EXCESS
+        *([" · ".join(map(_isolated, map(capital, traits)))] if traits else []),
+        *(
+            f"Courses like “{_isolated(each.title)}”" if each.title else f"Around {course_name(each)}"
+            for each in courses
+        ),
+        f"Cluster {card.number}",
     ]
 
 
-def _attribute_marks(attributes: _Spread, members: np.ndarray, names: list[str]) -> list[Mark]:
-    return [
-        Mark(abs(distance), _attribute_name(name, distance > 0), _amount(here), _amount(overall))
-        for name, distance, here, overall in attributes.notable(members, names)
-    ]
-
-
-def _trait_name(term: str) -> str:
-    """A label for a term: "subject: Finance" gives "Finance", but "certified: yes" gives "certified yes"."""
-    trait, _, value = term.partition(": ")
-    in_words = any(character.isalpha() for character in value)
-    return value if trait in ("subject", "level") and in_words else f"{plain(trait)} {value}"
-
-
-def _attribute_name(column: str, above: bool) -> str:
-    """A label for an attribute. A plural is taken for a count: "more videos", but "higher difficulty"."""
-    plural = column.endswith("s") and not column.endswith("ss")
-    more, less = ("more", "fewer") if plural else ("higher", "lower")
-    return f"{more if above else less} {plain(column)}"
-
-
-def _amount(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def _name(marks: list[Mark], courses: list[tuple[str, float]]) -> str:
-    if marks:
-        return capital(" · ".join(mark.name for mark in marks[:NAMING_MARKS]))
-    course, share = courses[0]
-    return f"Around “{course}”" if share >= 0.5 else f"Mixed, led by “{course}”"
+def _isolated(text: str) -> str:
+    """Fence in a right-to-left text, which would otherwise reorder the words around it."""
+    return f"\u2068{text}\u2069" if {"R", "AL"} & set(map(bidirectional, text)) else text

@@ -1,14 +1,13 @@
-"""What `evaluate` and `tune` measured: by model, by kind of learner and by list length."""
+"""What `evaluate` and `tune` measured: by model and by list length."""
 
 from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.evaluation.contenders import is_baseline
-from moocrec_spark.evaluation.measure import ALL, HISTORY_LENGTHS, RETURNING
+from moocrec_spark.evaluation.measure import ALL
 from moocrec_spark.evaluation.results import Results
-from moocrec_spark.report.charts import Axis, Bar, Bars, Chart, Row, Series
-from moocrec_spark.report.words import capital, counted, model_name, standing
+from moocrec_spark.report.charts import Axis, Chart, Series
+from moocrec_spark.report.words import model_name
 
 BY_LENGTH = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
-STANDINGS = {"better": "better", "worse": "worse", "unclear": "no clear difference"}
 
 
 class Measured:
@@ -30,16 +29,6 @@ class Measured:
     def predicts_ratings(self) -> bool:
         return any(self.overall(model, "mae") for model in self.ranked)
 
-    def by_history(self, model: str, rival: str | None) -> Bars:
-        segments = [segment for segment in self.results.segments if segment in HISTORY_LENGTHS]
-        return Bars([self._segment_row(segment, capital(segment), model, rival) for segment in segments])
-
-    def by_cluster(self, model: str, rival: str | None, names: dict[int, str]) -> Bars:
-        labels = {f"cluster {number}": f"{number}: {name}" for number, name in names.items()}
-        segments = [segment for segment in self.results.segments if segment not in (ALL, RETURNING, *HISTORY_LENGTHS)]
-        rows = [self._segment_row(segment, labels.get(segment, capital(segment)), model, rival) for segment in segments]
-        return Bars(rows if len(rows) > 1 else [])
-
     def by_list_length(self) -> list[Chart]:
         return [
             Chart(
@@ -55,11 +44,3 @@ class Measured:
         lengths, kind = self.results.lengths, "dashed" if is_baseline(model) else "marked"
         values = [self._rows[model, ALL, metric, k].value for k in lengths]
         return Series(model_name(model), lengths, values, self.ranked.index(model), kind)
-
-    def _segment_row(self, segment: str, label: str, model: str, rival: str | None) -> Row:
-        note = counted(self.results.moments(model, segment).count, "learner")
-        bars = [Bar(self.at_top(model, "ndcg", segment))]
-        if rival:
-            note += f"; {STANDINGS[standing(self.results.gain(model, rival, segment))]}"
-            bars.append(Bar(self.at_top(rival, "ndcg", segment), muted=True))
-        return Row(label, note, bars)

@@ -26,15 +26,25 @@ class Contents:
     """None unless lists were written."""
     examples: list[Example] = field(default_factory=list)
     similar: list[dict[str, Any]] = field(default_factory=list)
+    tested: "Contents | None" = None
+    """Where lists were written after a comparison: the log and the clusters that the comparison had."""
 
     @staticmethod
     def of(results: Sequence[Result]) -> "Contents":
         """The last result supplies the log and the model."""
-        last, compared = results[-1], next((each.results for each in results if isinstance(each, Evaluated)), None)
+        last = results[-1]
         if isinstance(last, Evaluated):
-            return Contents(last.log, last.learned["profiles"], last.learned.get("sodnn"), compared)
+            return Contents(last.log, last.learned["profiles"], last.learned.get("sodnn"), last.results)
         assert isinstance(last, Written)
+        tested = next((Contents.of([each]) for each in results if isinstance(each, Evaluated)), None)
         learned = last.model.learned
         return Contents(
-            last.log, learned["profiles"], learned.get("sodnn"), compared, last.tally, last.examples, last.similar
+            last.log,
+            learned["profiles"],
+            learned.get("sodnn"),
+            tested.results if tested else None,
+            last.tally,
+            last.examples,
+            last.similar,
+            tested,
         )

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from moocrec_spark.dataset.catalogue import Catalogue
+from moocrec_spark.recommend.examples import Example
 from moocrec_spark.report.charts import Axis, Bars, Chart, Series, plain_bars
+from moocrec_spark.report.words import course_name
 
 LEADING_COURSES = 10
 CURVE_POINTS = 80
@@ -57,13 +59,24 @@ def reason_shares(counts: dict[str, int], wording: dict[str, str]) -> Bars:
     return plain_bars(shares, ".1%")
 
 
-def similar_courses(rows: list[dict[str, Any]], catalogue: Catalogue) -> list[tuple[str, list[tuple[str, float]]]]:
-    """Group rows of the similar courses table as (course name, [(similar course's name, similarity), ...])."""
-    names = {course.id: name for course, name in zip(catalogue.courses, catalogue.names, strict=True)}
-    nearest: dict[str, list[tuple[str, float]]] = {}
-    for row in sorted(rows, key=lambda row: (names[row["course_id"]], row["rank"])):
-        nearest.setdefault(row["course_id"], []).append((names[row["similar_course_id"]], row["similarity"]))
-    return [(names[course], others[:SIMILAR_SHOWN]) for course, others in nearest.items()]
+def example_reasons(example: Example, catalogue: Catalogue, wording: dict[str, str]) -> list[str]:
+    """The example's reasons. Where one cites a course that has no title, the id is labelled as an id."""
+    labelled = {
+        text.format(course=course.id): text.format(course=course_name(course))
+        for course in (catalogue.courses[number] for number in example.history)
+        for text in wording.values()
+        if "{course}" in text and not course.title
+    }
+    return [labelled.get(reason, reason) for reason in example.reasons]
+
+
+def similar_courses(rows: list[dict[str, Any]], catalogue: Catalogue) -> list[tuple[int, list[tuple[int, float]]]]:
+    """Group rows of the similar courses table as (course's number, [(similar course's number, similarity), ...])."""
+    numbers = catalogue.numbers
+    nearest: dict[int, list[tuple[int, float]]] = {}
+    for row in sorted(rows, key=lambda row: (catalogue.names[numbers[row["course_id"]]], row["rank"])):
+        nearest.setdefault(numbers[row["course_id"]], []).append((numbers[row["similar_course_id"]], row["similarity"]))
+    return [(course, others[:SIMILAR_SHOWN]) for course, others in nearest.items()]
 
 
 def _cumulative(counts: np.ndarray) -> np.ndarray:

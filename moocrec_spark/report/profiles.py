@@ -8,22 +8,30 @@ from moocrec_spark.report.charts import Axis, Chart, Series
 from moocrec_spark.report.clusters import Card, Population
 from moocrec_spark.report.words import plain
 
-MAPPED_LEARNERS = 1500
+MAP_SQUARES = 40
+"""The map is a grid of this many squares each way."""
 CURVE_POINTS = 60
 
 
-def learner_map(population: Population, cards: list[Card]) -> Chart | None:
-    """A scatter plot of learners on the first two principal components, by cluster. None with fewer components."""
+def learner_map(population: Population, cards: list[Card], fewest: int) -> Chart | None:
+    """Where each cluster lies on the first two principal components. None with fewer components.
+
+    A dot is a square of a grid that holds at least `fewest` learners, coloured by the cluster with most of them.
+    """
     components, features = population.profiles.components, population.profiles.features
     if len(components.names) < 2:
         return None
-    inputs = population.weights[:MAPPED_LEARNERS] @ features.pca_inputs(population.log.catalogue)
-    (x, y), cluster = components.project(inputs).T[:2], population.cluster[:MAPPED_LEARNERS]
+    places = components.project(population.weights @ features.pca_inputs(population.log.catalogue))[:, :2]
+    low, high = np.quantile(places, [0.01, 0.99], axis=0)
+    side = np.where(high > low, high - low, 1) / MAP_SQUARES
+    squares, square = np.unique(((places - low) / side).round(), axis=0, return_inverse=True)
+    np.add.at(counts := np.zeros((len(squares), population.cluster.max() + 1)), (square.ravel(), population.cluster), 1)
+    leader, (x, y) = np.where(counts.sum(axis=1) >= fewest, counts.argmax(axis=1), -1), (low + squares * side).T
     across, up = (Axis(f"Component {i + 1}: {plain(components.names[i])}") for i in range(2))
     clouds = [
-        Series(card.name, x[cluster == card.number], y[cluster == card.number], card.number, "cloud") for card in cards
+        Series(card.name, x[leader == card.number], y[leader == card.number], card.number, "cloud") for card in cards
     ]
-    return Chart(f"A map of {len(x):,} learners", across, up, clouds)
+    return Chart("A map of the clusters", across, up, clouds)
 
 
 def elbow(profiles: ProfileModel) -> Chart | None:

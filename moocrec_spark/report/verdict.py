@@ -1,72 +1,119 @@
-"""The first screen's answer: do the lists beat "most popular" on held-out courses?"""
+"""The first screen's answer: do the lists beat the best simple baseline, and for whom and when was that measured?"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from moocrec_spark.core.metrics import Estimate
-from moocrec_spark.evaluation.contenders import is_baseline
+from moocrec_spark.evaluation.measure import ALL, NEW, RETURNING
 from moocrec_spark.models.check import K
 from moocrec_spark.report.charts import Bar, Bars, Row
 from moocrec_spark.report.comparison import Measured
-from moocrec_spark.report.words import POPULAR, model_name, model_note, percent, standing
+from moocrec_spark.report.words import capital, model_name, model_note, percent, standing
+
+
+class Group(NamedTuple):
+    """How the lists did for some of the learners who were tested."""
+
+    lists: int
+    learners: int
+    """At least this many learners had those lists."""
+    ndcg: dict[str, Estimate]
+    gain: Estimate | None = None
+    """The paired difference between the model and its rival, where it is known."""
 
 
 @dataclass(frozen=True)
 class Verdict:
     model: str
     rival: str | None
-    """What the model is held against: `popular` where it was measured, and otherwise the best baseline."""
+    """The best baseline other than the model itself."""
     k: int
-    learners: int
-    ndcg: dict[str, Estimate]
-    gain: Estimate | None
+    held_out: str
+    horizon: int | str
+    groups: dict[str, Group]
+    """By the names of the segments in metrics.csv."""
+    by_night: dict[str, dict[str, float]]
+    """Empty unless nights were replayed."""
+
+    @property
+    def everyone(self) -> Group:
+        return self.groups[ALL]
+
+    @property
+    def new_lists(self) -> int:
+        return self.groups[NEW].lists if NEW in self.groups else 0
+
+    @property
+    def of_next_course(self) -> bool:
+        """Whether the test was to find each learner's last course, from the ones before it."""
+        return not self.by_night and "last course" in self.held_out
 
     @property
     def standing(self) -> str:
-        return standing(self.gain) if self.gain else "unclear"
+        return standing(self.everyone.gain) if self.everyone.gain else "unclear"
 
     @property
     def headline(self) -> str:
-        if self.rival is None or self.gain is None:
-            return "The lists were not compared with “most popular”"
-        rival, base = f"“{model_name(self.rival)}”", self.ndcg[self.rival].value
-        margin = f" by {percent(abs(self.gain.value) / base)}" if base else ""
-        return {
-            "better": f"The lists beat {rival}{margin}",
-            "worse": f"The lists lose to {rival}{margin}",
-            "unclear": f"The lists are not clearly better than {rival}",
+        if self.rival is None or (gain := self.everyone.gain) is None:
+            return "The lists were not compared with a baseline"
+        rival, base = f"“{model_name(self.rival)}”", self.everyone.ndcg[self.rival].value
+        margin = f" by {percent(abs(gain.value) / base)}" if base else ""
+        finding = {
+            "better": f"beat {rival}{margin}",
+            "worse": f"lose to {rival}{margin}",
+            "unclear": f"are not clearly better than {rival}",
         }[self.standing]
-
-    @property
-    def stronger_baseline(self) -> str | None:
-        """Beating "most popular" means less when another simple method does better still."""
-        best = max(filter(is_baseline, self.ndcg), key=lambda name: self.ndcg[name].value, default=self.rival)
-        return best if best and best != self.rival and self.ndcg[best].value > self.ndcg[self.model].value else None
+        return capital(f"{self._occasion}, the lists {finding}")
 
     @property
     def bars(self) -> Bars:
-        ranked = sorted(self.ndcg.items(), key=lambda item: -item[1].value)
-        return Bars([Row(model_name(name), model_note(name), [Bar(ndcg, is_baseline(name))]) for name, ndcg in ranked])
+        ranked = sorted(self.everyone.ndcg.items(), key=lambda item: -item[1].value)
+        return Bars([Row(model_name(name), model_note(name), [Bar(ndcg, name != self.model)]) for name, ndcg in ranked])
+
+    @property
+    def _occasion(self) -> str:
+        if not self.by_night:
+            return "for the very next course" if self.of_next_course else "on held-out courses"
+        return "night by night" if self.horizon in (1, "auto") else f"shown for {self.horizon} days"
 
 
 def judge(record: dict[str, Any], measured: Measured | None) -> Verdict | None:
-    """From the comparison where there was one, and otherwise from the gate's check. None if nothing was held out."""
+    """From the comparison where there was one, and otherwise from the gate's check. None if nothing was measured."""
     if measured:
-        return _of_comparison(measured, record["settings"]["model"])
+        return _of_comparison(measured, record["settings"], record["evaluation"]["held_out"])
     check = record.get("check")
-    if not check or not check["learners"]:
-        return None
-    ndcg = {name: Estimate(value) for name, value in check["ndcg"].items()}
-    return Verdict(check["used"], POPULAR, K, check["learners"], ndcg, Estimate(**check["gain"]))
+    return _of_check(check, record["settings"]) if check and check["learners"] else None
 
 
-def _of_comparison(measured: Measured, configured: str) -> Verdict:
+def _of_check(check: dict[str, Any], settings: dict[str, Any]) -> Verdict:
+    model, gains = check["used"], {"trending": check["gain_over_trending"], "popular": check["gain"]}
+    rival = max((name for name in gains if gains[name] and name != model), key=check["ndcg"].get, default=None)
+    # A model from an earlier release has one list for each learner, and no words for what was held out.
+    lists, new = check["lists"] or check["learners"], check["new_lists"]
+
+    def group(lists: int, learners: int, means: dict[str, float], gain: Estimate | None = None) -> Group:
+        return Group(lists, learners, {name: Estimate(value) for name, value in means.items()}, gain)
+
+    groups = {
+        ALL: group(lists, check["learners"], check["ndcg"], Estimate(**gains[rival]) if rival else None),
+        NEW: group(new, new, check["ndcg_new"]),
+        RETURNING: group(lists - new, check["learners"] - new, check["ndcg_returning"]),
+    }
+    groups = {name: each for name, each in groups.items() if each.ndcg}
+    held_out = check["held_out"] or "learners' last courses"
+    return Verdict(model, rival, K, held_out, settings["horizon"], groups, check["by_night"])
+
+
+def _of_comparison(measured: Measured, settings: dict[str, Any], held_out: str) -> Verdict:
     results = measured.results
-    # The model that would make the lists, rather than whichever came out best on the test data.
-    choices = ("tuned", configured, results.best(baseline=False), results.best(baseline=True))
-    model = next(name for name in choices if name and name in results.models)
-    rival = POPULAR if POPULAR in results.models else results.best(baseline=True)
-    rival = None if rival == model else rival
-    ndcg = {name: measured.at_top(name, "ndcg") for name in results.models}
-    gain = results.gain(model, rival) if rival else None
-    return Verdict(model, rival, results.top, results.moments(model).count, ndcg, gain)
+    rival = results.rival(model := results.ours(settings["model"]))
+    groups = {
+        segment: Group(
+            results.moments(model, segment).count,
+            results.moments(model, segment).learners,
+            {name: measured.at_top(name, "ndcg", segment) for name in measured.ranked},
+            results.gain(model, rival, segment) if rival else None,
+        )
+        for segment in results.segments
+    }
+    return Verdict(model, rival, results.top, held_out, settings["horizon"], groups, results.by_night())

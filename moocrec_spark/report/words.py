@@ -2,20 +2,29 @@
 
 from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.evaluation.contenders import is_baseline
+from moocrec_spark.io.tables import Course
 from moocrec_spark.models.registry import RECOMMENDERS, VARIANTS
 
-POPULAR = "popular"
 _DESCRIPTIONS = {name: entry.description for name, entry in (RECOMMENDERS | VARIANTS).items()}
 _DESCRIPTIONS |= {"tuned": "the best trial's settings", "untuned": "the present settings"}
 
 
 def model_name(model: str) -> str:
-    return "most popular" if model == POPULAR else model
+    return "most popular" if model == "popular" else model
 
 
 def model_note(model: str) -> str:
     note = _DESCRIPTIONS.get(model.partition(":")[0], "")
     return f"baseline: {note}" if is_baseline(model) else note
+
+
+def course_name(course: Course) -> str:
+    """The title, or the id with a word to say that it is one."""
+    return course.title or f"course id {course.id}"
+
+
+def table_name(table: str) -> str:
+    return capital(table.replace("_", "-"))
 
 
 def standing(gain: Estimate) -> str:
@@ -37,7 +46,11 @@ def percent(share: float) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,.0f} {plural(count, noun)}"
+
+
+def plural(count: float, noun: str) -> str:
+    return noun if count == 1 else f"{noun}s"
 
 
 def plain(column: str) -> str:

@@ -87,9 +87,8 @@ class Written(Scored):
 
     def warnings(self) -> list[str]:
         short, top = self.tally.short_lists, self.config.top
-        return [f"{short:,} learners have fewer than {top} courses open to them, so their lists are shorter."] * (
-            short > 0
-        )
+        who = "1 learner has" if short == 1 else f"{short:,} learners have"
+        return [f"{who} fewer than {top} courses open to them, so their lists are shorter."] * (short > 0)
 
     def record(self) -> dict[str, Any]:
         lists = {name: getattr(self.tally, name) for name in ("learners", "short_lists", "empty_lists", "reasons")}

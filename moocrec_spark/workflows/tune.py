@@ -1,6 +1,6 @@
 """Tuning: search settings on a validation split, and try the best on the test split."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from moocrec_spark.config import Config
@@ -52,6 +52,7 @@ def tune(inputs: Inputs, config: Config) -> Tuned:
             {"tuned": config.changed(best), "untuned": config} | {name: resolve(name, config) for name in RIVALS}
         )
     tables.release()
+    tables = replace(tables, warnings=test.training.warnings + comparison.warnings)
     low = results.gain("tuned", "untuned").low
     advice = "Use it with --config." if low is not None and low > 0 else "Keep the settings that you have."
     verdict = f"On the test split, {results.versus('tuned', 'untuned')}. The best trial is in tuned.toml. {advice}"

@@ -31,7 +31,7 @@ def platform():
 @pytest.fixture
 def page():
     def page(contents, overrides=(), **record):
-        settings = load_config(overrides=overrides).model_dump()
+        settings = load_config(overrides=["reasons.min_learners=2", *overrides]).model_dump()
         usual = {"moocrec": "1.0", "command": "run", "settings": settings, "stage_seconds": {"read": 1.26}}
         return render(usual | {"warnings": [], "inputs": [], "left_out": []} | record, contents)
 
@@ -51,22 +51,25 @@ def read(page):
 
 @pytest.fixture
 def compared():
-    """Results in which each model puts the hidden course first for this many of the learners."""
+    """Results in which each model puts the hidden course first in this many of the lists."""
 
-    def compared(found, learners=100):
-        sums, paired, lengths, rows = Sums(), {}, [5, 10], np.arange(learners)
-        segments = {"all": rows, "1 course": rows[::2], "cluster 0": rows[: learners // 2], "cluster 1": rows[-1:]}
+    def compared(found, lists=100, lists_each=1, rated=False):
+        sums, paired, lengths, rows = Sums(), {}, [5, 10], np.arange(lists)
+        segments = {"all": rows, "new learners": rows[::4], "returning learners": rows[rows % 4 > 0]}
+        segments |= {"1 course": rows[1::2], "2-4 courses": rows[2::4], "20+ courses": rows[-1:]}
+        segments |= {"cluster 0": rows[: lists // 2], "cluster 1": rows[lists // 2 :]}
 
         def add(name, measures):
             for segment, members in segments.items():
                 if len(members):
-                    sums.add(("moments", name, segment), Moments.of(measures, members))
+                    sums.add(("moments", name, segment), Moments.of(measures, members, rows // lists_each))
 
         for model, count in found.items():
-            hits, zeros = np.outer(rows < count, np.arange(10) == 0), np.zeros(learners)
-            measures = {"predicted": zeros}
+            hits, zeros = np.outer(rows < count, np.arange(10) == 0), np.zeros(lists)
+            measures = dict.fromkeys(("predicted", "rated"), zeros + rated)
+            measures |= dict.fromkeys(("absolute_error", "squared_error"), rows % 3)
             for k in lengths:
-                at_k = ranking_measures(hits, np.ones(learners, int), k) | {"novelty": zeros, "diversity": zeros}
+                at_k = ranking_measures(hits, np.ones(lists, int), k) | {"novelty": zeros, "diversity": zeros}
                 measures |= {f"{metric}@{k}": values for metric, values in at_k.items()}
                 sums.add(("exposure", model, k), np.array([5, 3, 2, 0]))
             sums.add(("seconds", model), 0.1)

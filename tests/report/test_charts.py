@@ -16,6 +16,8 @@ from moocrec_spark.report.words import percent
         (Axis("", log=True), [1, 120], [1, 10, 100, 300]),
         (Axis("", log=True), [1, 100], [1, 10, 100]),
         (Axis("", log=True), [1], [1, 3]),
+        (Axis("", dates=True), [100, 129], [100, 108, 116, 124, 132]),
+        (Axis("", dates=True), [100, 102], [100, 101, 102]),
     ],
 )
 def test_ticks_are_round(axis, values, ticks):

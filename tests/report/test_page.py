@@ -48,17 +48,53 @@ def test_a_run_shows_its_lists(read, listed):
     assert "New in" not in text
     assert "Drawing Painting 0.88 Contracts 0.25" in text
     assert "Seconds in each stage read 1.3" in text
-    assert "moocrec evaluate" in text
 
 
-def test_what_is_wrong_with_the_data_comes_first(read, listed):
-    inputs = [table(dropped={"the id is blank": 3})]
-    text = read(listed, warnings=["Ratings look constant."], inputs=inputs, left_out=["No ratings."])
-    first = text.partition("Who the learners are")[0]
-    assert "1 warning about the data" in first
-    assert "Ratings look constant. Interactions: 17 of 20 rows kept. 3 left out where the id is blank" in first
-    assert "No ratings." in first
+def test_warnings_come_first(read, listed):
+    text = read(listed, warnings=["Ratings look constant."], left_out=["No ratings."])
+    assert "1 warning Ratings look constant. 1,195 learners got a list" in text
+    assert "No ratings." in text
     assert "No problems" not in text
+
+
+def test_the_counts_add_up(read, listed):
+    courses = [*listed.log.catalogue.courses, Course("x"), Course("y", active=False)]
+    log = make_log([["a1", "a2"]] * 4 + [["l1"], [], []], courses)
+    log = replace(log, summary=replace(log.summary, assigned=2))
+    inputs = [table(dropped={"the id is blank": 3}), table(table="opt_outs", rows=1)]
+    text = read(Contents(log, tally=Tally(np.array([0, 6, 2, 0, 0, 0]), 7, 1, 1)), inputs=inputs)
+    assert "9 enrolments to learn from in 3 courses" in text
+    assert (
+        "Rows of interactions 20 Left out where the id is blank − 3 Repeats of a learner’s course, merged − 6 "
+        "Assigned or enrolled in bulk, not chosen − 2 Enrolments to learn from = 9 "
+        "Learners With a history 5 New, with no history yet + 2 With no course open to them − 1 Got a list = 6 "
+        "Courses With an enrolment to learn from 3 With none + 3 Inactive or not open − 1 Open to learners = 5 "
+        "In nobody’s list − 3 Recommended = 2"
+    ) in text
+    assert "Opt-outs: 1 row read." in text
+
+
+def test_a_comparison_says_that_it_counts_the_training_side(read, platform, compared):
+    contents = replace(platform, results=compared({"blend": 60, "popular": 20}))
+    text = read(contents, inputs=[table()], evaluation={"held_out": "the last 60 days"})
+    assert "Held out for the test, or merged repeats − 5 Enrolments to learn from = 15" in text
+
+
+def test_a_new_learners_sample_says_how_many_lists_are_theirs(read, listed):
+    text = read(replace(listed, examples=[Example([], False, [0], ["Trending now"])]))
+    assert "A new learner No history, job or company 10% of today’s lists are for learners with no history." in text
+
+
+def test_bare_ids_are_labelled(read):
+    examples = [Example([0], False, [1], ["Often taken after 510"])]
+    text = read(Contents(make_log([["510", "511"]]), examples=examples))
+    assert "Course id 510 Recommended Course id 511 Often taken after course id 510" in text
+    assert "The courses have no titles" in text
+
+
+def test_the_change_since_the_previous_lists(read, listed):
+    text = read(listed, change={"learners": 900, "replaced": 0.12, "first_changed": 0.3})
+    assert "12% of a list is new since the last run the first course changed for 30% of learners" in text
 
 
 def test_the_page_has_no_ids_scripts_or_outside_references(page, listed):
@@ -72,7 +108,7 @@ def test_the_page_has_no_ids_scripts_or_outside_references(page, listed):
 @pytest.mark.parametrize("name", [MARKUP, "数据结构（上）", "مقدمة في البرمجة", "हिन्दी 🎓"])
 def test_every_name_from_the_data_stays_text(page, read, name):
     courses = [Course(id_, name, traits={"subject": [id_ + name]}, attributes={name: ord(id_)}) for id_ in "abcd"]
-    log = make_log([["a"], ["a"], ["b"]], courses)
+    log = make_log([["a"], ["a"], ["b"], ["b"]], courses)
     similar = [{"course_id": "a", "rank": 1, "similar_course_id": "b", "similarity": 0.5}]
     contents = Contents(
         log,
@@ -84,7 +120,7 @@ def test_every_name_from_the_data_stays_text(page, read, name):
     inputs = [table(source=name, columns={name: name}, dropped={name: 1}, facts=[name])]
     assert not re.search("<script|<img", page(contents, warnings=[name], inputs=inputs))
     assert f"{name} Recommended {name} {name}" in read(contents)
-    assert f"Cluster 1 B{name}" in read(contents)
+    assert f"Cluster 1 B{name}" in re.sub("[\u2068\u2069]", "", read(contents))
 
 
 def test_empty_lists_and_no_profiles(read, platform):

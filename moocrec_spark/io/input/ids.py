@@ -94,7 +94,9 @@ def verify_ids(columns: Sequence[IdColumn]) -> str | None:
             return None
         if other := _least(whole):
             raise damage([example, other], "gained a decimal point")
-        return f"Ids may have gained a decimal point from pandas, and keep it in the output: {named(example)}."
+        # A warning reaches the report, which names no learner.
+        where = columns[example.source].where
+        return f"Ids may have gained a decimal point from pandas, as in '1.0', and keep it in the output: see {where}."
     finally:
         ids.unpersist()
 
