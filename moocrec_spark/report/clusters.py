@@ -1,7 +1,6 @@
 """A card for each cluster: its size, its typical courses, and a name that a person could repeat."""
 
 from dataclasses import dataclass, replace
-from unicodedata import bidirectional
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from moocrec_spark.models.profiles.clusters import ProfileModel
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.profiles.preferences import shares
 from moocrec_spark.report.marks import Mark, Spread, attribute_marks, trait_marks
-from moocrec_spark.report.words import capital, course_name
+from moocrec_spark.report.words import capital, course_name, isolated
 
 MOST_LEARNERS = 20_000
 """Clusters are described from at most this many learners, and about `MOST_ENROLMENTS` enrolments."""
@@ -93,15 +92,10 @@ def _names(card: Card, log: Log) -> list[str]:
     traits = list(dict.fromkeys(mark.name for mark in card.marks if mark.name))[:NAMING_MARKS]
     courses = [log.catalogue.courses[number] for number, _ in card.courses]
     return [
-        *([" · ".join(map(_isolated, map(capital, traits)))] if traits else []),
+        *([" · ".join(map(isolated, map(capital, traits)))] if traits else []),
         *(
-            f"Courses like “{_isolated(each.title)}”" if each.title else f"Around {course_name(each)}"
+            f"Courses like “{isolated(each.title)}”" if each.title else f"Around {course_name(each)}"
             for each in courses
         ),
         f"Cluster {card.number}",
     ]
-
-
-def _isolated(text: str) -> str:
-    """Fence in a right-to-left text, which would otherwise reorder the words around it."""
-    return f"\u2068{text}\u2069" if {"R", "AL"} & set(map(bidirectional, text)) else text

@@ -8,7 +8,7 @@ import numpy as np
 from moocrec_spark.dataset.catalogue import Catalogue
 from moocrec_spark.recommend.examples import Example
 from moocrec_spark.report.charts import Axis, Bars, Chart, Series, plain_bars
-from moocrec_spark.report.words import course_name
+from moocrec_spark.report.words import course_name, isolated
 
 LEADING_COURSES = 10
 CURVE_POINTS = 80
@@ -60,12 +60,12 @@ def reason_shares(counts: dict[str, int], wording: dict[str, str]) -> Bars:
 
 
 def example_reasons(example: Example, catalogue: Catalogue, wording: dict[str, str]) -> list[str]:
-    """The example's reasons. Where one cites a course that has no title, the id is labelled as an id."""
+    """The example's reasons. A course that one cites is named as elsewhere on the page, so an id is labelled."""
     labelled = {
-        text.format(course=course.id): text.format(course=course_name(course))
+        text.format(course=course.title or course.id): text.format(course=isolated(course_name(course)))
         for course in (catalogue.courses[number] for number in example.history)
         for text in wording.values()
-        if "{course}" in text and not course.title
+        if "{course}" in text
     }
     return [labelled.get(reason, reason) for reason in example.reasons]
 

@@ -1,5 +1,7 @@
 """How the page writes numbers and names."""
 
+from unicodedata import bidirectional
+
 from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.evaluation.contenders import is_baseline
 from moocrec_spark.io.tables import Course
@@ -21,6 +23,11 @@ def model_note(model: str) -> str:
 def course_name(course: Course) -> str:
     """The title, or the id with a word to say that it is one."""
     return course.title or f"course id {course.id}"
+
+
+def isolated(text: str) -> str:
+    """Fence in a right-to-left text, which would otherwise reorder the words around it."""
+    return f"\u2068{text}\u2069" if {"R", "AL"} & set(map(bidirectional, text)) else text
 
 
 def table_name(table: str) -> str:

@@ -125,7 +125,7 @@ def test_quiet_nights_are_pooled_by_their_lists_and_a_lone_list_is_not_drawn():
 def test_a_comparison_shows_each_measure_with_its_interval(evaluate):
     text = evaluate({"blend": 60, "popular": 20})
     assert "On held-out courses, the lists beat “most popular” by 200%" in text
-    assert "60% of test lists had a hit a course that was taken; most popular had 20%" in text
+    assert "60% of test lists had a hit a hit is a course taken; most popular had 20%" in text
     assert "blend 0.600 0.503 to 0.697 0.060 0.050 to 0.070 0.600 0.503 to 0.697 0.109" in text
     assert "75.0% 2.5" in text
     assert "1 course 50 lists; better 0.600 0.463 to 0.737 0.200 0.088 to 0.312" in text
