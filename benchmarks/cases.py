@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from benchmarks.peers import TOP
-from moocrec_spark.demo.generate import generate
+from moocrec_spark.demo.generate import Generated, generate
+from moocrec_spark.demo.special import COPIED, RERUN, SMALLEST_CATALOGUE, SPECIAL_COURSES
 
 PAIR = ["learner_id", "course_id"]
 HELD_OUT_LEARNERS = 10_000
@@ -22,8 +21,17 @@ class Case:
         paths = (self.folder / f"{name}{suffix}" for suffix in [".csv", ".parquet"])
         return next((path for path in paths if path.exists()), None)
 
+    def has_nights(self) -> bool:
+        """Whether its truth says when each course was taken."""
+        path = self.table("truth")
+        return path is not None and "timestamp" in read_table(path)
+
     def arguments(self, *tables: str) -> list[str]:
         return [f"--{name}={path}" for name in tables if (path := self.table(name))]
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=str, keep_default_na=False) if path.suffix == ".csv" else pd.read_parquet(path)
 
 
 def generated_case(learners: int, courses: int, parent: Path) -> Case:
@@ -31,12 +39,12 @@ def generated_case(learners: int, courses: int, parent: Path) -> Case:
     folder = parent / f"generated-{learners}x{courses}"
     folder.mkdir()
     data = generate(learners, courses)
-    log = data.interactions
+    log, catalogue = _without_rules(data)
     last = log[log.duplicated("learner_id") & ~log.duplicated("learner_id", keep="last")]
     truth = last.sample(min(len(last), HELD_OUT_LEARNERS), random_state=0)
     tables = {
         "interactions": log.drop(truth.index),
-        "courses": data.courses.drop(columns="active"),  # the peers can't tell which courses are retired
+        "courses": catalogue,
         "learners": data.learners,
         "truth": truth[PAIR],
     }
@@ -46,15 +54,16 @@ def generated_case(learners: int, courses: int, parent: Path) -> Case:
     return Case(folder, generated=True)
 
 
-def ndcg(recommendations: Path, truth: Path) -> float:
-    """NDCG at TOP, by none of moocrec's own code. A learner with no list scores zero."""
-    if truth.suffix == ".csv":
-        wanted = pd.read_csv(truth, usecols=PAIR, dtype=str, keep_default_na=False).drop_duplicates()
-    else:
-        wanted = pd.read_parquet(truth, columns=PAIR).astype(str).drop_duplicates()
-    counts = wanted["learner_id"].value_counts()
-    scored = [("learner_id", "in", counts.index.tolist()), ("rank", "<=", TOP)]
-    hits = pd.read_parquet(recommendations, columns=[*PAIR, "rank"], filters=scored).merge(wanted, on=PAIR)
-    discount = 1 / np.log2(np.arange(TOP) + 2)
-    ideal = discount.cumsum()[np.minimum(counts[hits["learner_id"]], TOP) - 1]
-    return float((discount[hits["rank"] - 1] / ideal).sum() / len(counts))
+def _without_rules(data: Generated) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The log and the courses without what only moocrec understands, so that every contender has the same task.
+
+    The peers know nothing of dates, reruns, retired courses, or assigned and dropped enrolments.
+    """
+    log, courses = data.interactions, data.courses
+    if len(courses) >= SMALLEST_CATALOGUE:
+        courses, special = courses.iloc[:-SPECIAL_COURSES], courses.iloc[-SPECIAL_COURSES:]
+        assigned, bulk, second_run, copy = special["course_id"]
+        ids = courses["course_id"]
+        log = log[~log["course_id"].isin([assigned, bulk])]
+        log = log.assign(course_id=log["course_id"].replace({second_run: ids[RERUN], copy: ids[COPIED]}))
+    return log.drop(columns=["assigned", "dropped"]), courses.drop(columns=["active", "opens", "closes", "rerun_of"])
