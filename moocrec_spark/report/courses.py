@@ -38,14 +38,15 @@ def rising(log: Log, fewest: int) -> Rising | None:
     """
     if log.summary.clock != "timestamp":
         return None
-    course, age, best = log.sample.course, (log.summary.present - log.sample.time) / DAY, None
+    course, age, share = log.sample.course, (log.summary.present - log.sample.time) / DAY, log.sampled_share
+    best = None
     for days in (days for days in PERIODS if age.max() > 2 * days):
         now = np.bincount(course[age <= days], minlength=len(log.catalogue))
         before = np.bincount(course[age <= 2 * days], minlength=len(log.catalogue)) - now
         clear = (now >= LEAST_GROWTH * before) & (now - before >= LEAST_DEVIATIONS * np.sqrt(now + before))
         found = sorted(np.flatnonzero(clear & (now >= fewest)).tolist(), key=lambda each: before[each] - now[each])
         if best is None or len(found) > len(best.courses):
-            rows = [(each, *(_size(n[each], fewest, log.sampled_share) for n in (now, before))) for each in found]
+            rows = [(each, _size(now[each], fewest, share), _size(before[each], fewest, share)) for each in found]
             best = Rising(days, rows[:SHOWN])
         if len(found) >= ENOUGH_RISING:
             break
@@ -82,7 +83,7 @@ def promoted_courses(log: Log, exposure: np.ndarray, fewest: int) -> list[Fared]
     for each in sorted(log.promotions, key=lambda each: each.starts or -np.inf):
         course, starts = log.catalogue.numbers.get(each.course_id), each.starts or -np.inf
         if course is not None and course not in found and starts <= present < (each.ends or np.inf):
-            took = np.count_nonzero((sample.course == course) & (sample.time >= starts))
+            took = int(((sample.course == course) & (sample.time >= starts)).sum())
             note = f"place {each.rank}" + (f", since {date_of(starts)}" if each.starts else "")
             note += ", for some learners" if each.job or each.company else ""
             found[course] = Fared(course, note, int(exposure[course]), _size(took, fewest, log.sampled_share))

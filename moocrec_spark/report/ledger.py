@@ -11,7 +11,7 @@ class Line(NamedTuple):
     """A line of a sum. Its `sign` is a plus or a minus, "=" for a total, and empty on the first line."""
 
     sign: str
-    count: int
+    number: int
     text: str
 
 
@@ -19,7 +19,7 @@ def ledgers(contents: Contents, inputs: list[dict[str, Any]]) -> dict[str, list[
     """Each sum by its title, without the terms that are zero. `inputs` is that entry of run.json."""
     sums = {"Enrolments": _enrolments(contents, inputs), "Learners": _learners(contents), "Courses": _courses(contents)}
     return {
-        title: [line for line in lines if line.count or line.sign in ("", "=")]
+        title: [line for line in lines if line.number or line.sign in ("", "=")]
         for title, lines in sums.items()
         if lines
     }
