@@ -56,7 +56,14 @@ def crowded(page, compared):
     models = {f"blend:neighbours.attribute_weight=0.{n}": 50 + n for n in range(11)} | {"popular": 20}
     examples = [Example([0], False, [1, 2, 3] * 3, [long] * 9)]
     contents = Contents(log, profiles, None, compared(models, rated=True), Tally(np.arange(4), 12), examples)
-    table = {"table": "interactions", "source": long, "rows": 20, "columns": {long: long}, "dropped": {long: 1}}
+    table = {
+        "table": "interactions",
+        "source": long,
+        "rows": 20,
+        "columns": {long: long},
+        "dropped": {long: 1},
+        "facts": [],
+    }
     return page(contents, inputs=[table], evaluation={"held_out": "the last 60 days"})
 
 
