@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from moocrec_spark.dataset.log import Summary
 from moocrec_spark.report.contents import Contents
 
 
@@ -25,16 +26,25 @@ def ledgers(contents: Contents, inputs: list[dict[str, Any]]) -> dict[str, list[
     }
 
 
+def unused_rows(summary: Summary, inputs: list[dict[str, Any]]) -> int:
+    """The rows that were kept but are no enrolment of their own: repeats, and in a comparison what was held out."""
+    table = _interactions(inputs)
+    return table["rows"] - sum(table["dropped"].values()) - summary.enrolments - summary.assigned if table else 0
+
+
+def _interactions(inputs: list[dict[str, Any]]) -> dict[str, Any] | None:
+    return next((each for each in inputs if each["table"] == "interactions"), None)
+
+
 def _enrolments(contents: Contents, inputs: list[dict[str, Any]]) -> list[Line]:
-    summary, table = contents.log.summary, next((each for each in inputs if each["table"] == "interactions"), None)
+    summary, table = contents.log.summary, _interactions(inputs)
     if table is None:
         return []
-    rest = table["rows"] - sum(table["dropped"].values()) - summary.enrolments - summary.assigned
-    repeats = "repeats of a learner’s course, merged"
+    why = "repeats of a learner’s course, merged" if contents.tally else "held out for the test, or merged repeats"
     return [
         Line("", table["rows"], "rows of interactions"),
         *(Line("−", count, f"left out where {reason}") for reason, count in table["dropped"].items()),
-        Line("−", rest, repeats if contents.tally else "held out for the test, or merged repeats"),
+        Line("−", unused_rows(summary, inputs), why),
         Line("−", summary.assigned, "assigned or enrolled in bulk, not chosen"),
         Line("=", summary.enrolments, "enrolments to learn from"),
     ]

@@ -54,7 +54,8 @@ def trait_marks(traits: Spread, members: np.ndarray, fewest: int) -> list[Mark]:
             coded = all(any(map(str.isdigit, word)) for word in value.split())
             names = not (coded or trait == "language" or value.casefold() in SAYS_NOTHING or here < NAMING_SHARE)
             label = f"{plain(trait)} code {value}" if coded else f"{plain(trait)}: {value}"
-            marks.append(Mark(capital(label), percent(here), percent(overall), value if names else ""))
+            name = f"{value} level" if trait in ("level", "difficulty") and "level" not in value.lower() else value
+            marks.append(Mark(capital(label), percent(here), percent(overall), name if names else ""))
     return marks
 
 

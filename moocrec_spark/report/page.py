@@ -13,7 +13,7 @@ from moocrec_spark.report.clusters import Population, cluster_cards
 from moocrec_spark.report.comparison import Measured
 from moocrec_spark.report.contents import Contents
 from moocrec_spark.report.groups import break_down
-from moocrec_spark.report.ledger import ledgers
+from moocrec_spark.report.ledger import ledgers, unused_rows
 from moocrec_spark.report.lists import Concentration, example_reasons, reason_shares, similar_courses
 from moocrec_spark.report.nights import nightly
 from moocrec_spark.report.training import alpha_charts, flattened, loss_curves, trial_charts
@@ -40,6 +40,7 @@ def render(record: dict[str, Any], contents: Contents) -> str:
         newest=date_of(log.summary.newest) if log.summary.clock == "timestamp" else None,
         warnings=record["warnings"],
         ledgers=ledgers(contents, record["inputs"]),
+        repeats=unused_rows(log.summary, record["inputs"]),
         losses=loss_curves(contents.network.losses) if contents.network else [],
         tuning=_tuning(record["tuning"], settings) if "tuning" in record else None,
         stages=plain_bars(record["stage_seconds"], ",.1f"),

@@ -52,6 +52,7 @@ def two_clusters(traits, titles=("Drawing", "Torts"), attributes=({}, {})):
     [
         ("subject", ("7", "CS101"), ["Courses like “Drawing”", "Courses like “Torts”"], "Subject code 7"),
         ("certified", ("yes", "no"), ["Courses like “Drawing”", "Courses like “Torts”"], "Certified: yes"),
+        ("level", ("beginner", "All levels"), ["Beginner level", "All levels"], "Level: beginner"),
         ("type", ("use_case", "Office 365"), ["Use case", "Office 365"], "Type: use case"),
     ],
 )

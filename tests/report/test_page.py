@@ -63,7 +63,7 @@ def test_the_counts_add_up(read, listed):
     log = replace(log, summary=replace(log.summary, assigned=2))
     inputs = [table(dropped={"the id is blank": 3}), table(table="opt_outs", rows=1)]
     text = read(Contents(log, tally=Tally(np.array([0, 6, 2, 0, 0, 0]), 7, 1, 1)), inputs=inputs)
-    assert "9 enrolments to learn from in 3 courses" in text
+    assert "9 enrolments to learn from in 3 courses; 6 repeats merged" in text
     assert (
         "Rows of interactions 20 Left out where the id is blank − 3 Repeats of a learner’s course, merged − 6 "
         "Assigned or enrolled in bulk, not chosen − 2 Enrolments to learn from = 9 "
