@@ -68,6 +68,15 @@ def test_the_blend_stands_back_when_what_it_learned_stops_holding(holdout, horiz
     assert list(check.by_night) == ["1970-01-08", "1970-01-09", "1970-01-10"] * (horizon == 1)
 
 
+def test_the_mean_of_rankers_scores_the_mean_of_their_scores():
+    random = np.random.default_rng(0)
+    shared = random.normal(size=3), random.normal(size=3), random.uniform(1, 2, 3)
+    members = [Ranker(*shared, *(random.normal(size=size) for size in ((3, 2), 2, 2, 3))) for _ in range(4)]
+    candidates = Candidates(np.ones((5, 6)), random.normal(size=(5, 6, 3)))
+    expected = np.mean([member.scores(candidates) for member in members], axis=0)
+    assert Ranker.mean_of(members).scores(candidates) == pytest.approx(expected)
+
+
 def test_with_too_few_examples_the_formula_scores_alone_and_says_so():
     found = observed(taking(FEATURES[:, :, 1]), ROWS[::5])
     ranker, check = fit_and_check(found, ["a", "formula", "c"], NIGHTS, Config(horizon=1))
