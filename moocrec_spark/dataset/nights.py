@@ -28,7 +28,7 @@ CHECKED_NIGHTS, ENOUGH_CHECKED = 30, 500
 UNREPLAYED_SHARE = 0.4
 """At least this share of the enrolments precede the first replayed night, for the network to start on."""
 LONGEST_LABELS = 15
-"""The ranker learns from at most this many days after a cut, which serves a longer horizon better than all of it does."""
+"""The ranker learns from at most this many days after a cut. That serves a longer horizon better than all its days."""
 MOST_CUTS = 400
 STAGES = 3
 """How many times the network's weights are kept on its way through the replayed nights."""

@@ -14,7 +14,7 @@ from moocrec_spark.evaluation.gate import enforce_gate
 from moocrec_spark.io.tables import DAY
 from moocrec_spark.models.blend.features import Candidates
 from moocrec_spark.models.blend.fitting import PARTS, fit_and_check
-from moocrec_spark.models.blend.ranker import Schedule, fit_ranker
+from moocrec_spark.models.blend.ranker import Ranker, Schedule, fit_ranker
 from moocrec_spark.models.check import Check
 
 LEARNERS = 600
