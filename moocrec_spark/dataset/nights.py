@@ -27,8 +27,10 @@ CHECKED_NIGHTS, ENOUGH_CHECKED = 30, 500
 """The check covers the latest nights: this many, or as many as hold enough visits."""
 UNREPLAYED_SHARE = 0.4
 """At least this share of the enrolments precede the first replayed night, for the network to start on."""
-LONGEST_LABELS = 15
+LONGEST_LABELS = 30
 """The ranker learns from at most this many days after a cut. That serves a longer horizon better than all its days."""
+LONGEST_STEP = 5
+"""The ranker's cuts are at most this many nights apart."""
 MOST_CUTS = 400
 STAGES = 3
 """How many times the network's weights are kept on its way through the replayed nights."""
@@ -110,7 +112,7 @@ class RecentNights(Replay):
         checked_from = min(end - shown, max(latest_third, min(end - CHECKED_NIGHTS, reaching(ENOUGH_CHECKED))))
         checked = range(end - shown, checked_from - 1, -shown)
         checked_from, labelled = checked[-1], min(shown, LONGEST_LABELS)
-        step = max(1, labelled // 3)
+        step = min(max(1, labelled // 3), LONGEST_STEP)
         spans = {(night, shown) for night in checked}
         # The ranker's cuts overlap. Their labels stop where the check starts, and at the present.
         for stop, first in ((checked_from, start), (end, checked_from)):

@@ -13,6 +13,7 @@ from pyspark import Broadcast, cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from moocrec_spark.dataset.broadcasts import broadcast
 from moocrec_spark.dataset.histories import Histories
 
 Addressed = Iterable[tuple[int, Any]]
@@ -97,7 +98,7 @@ def mapped(
     barrier: bool = False,
 ) -> tuple[DataFrame, Broadcast]:
     """`mapInArrow`, with the function and all that it refers to broadcast once rather than sent with each task."""
-    shared = frame.sparkSession.sparkContext.broadcast(cloudpickle.dumps(function))
+    shared = broadcast(frame.sparkSession.sparkContext, cloudpickle.dumps(function))
     return frame.mapInArrow(lambda batches: iter(pickle.loads(shared.value)(batches)), schema, barrier=barrier), shared
 
 

@@ -11,7 +11,7 @@ from moocrec_spark.dataset.counts import Cells, Count, Counted
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.contract import Context
 from moocrec_spark.models.links import IN_COMMON, SOON
-from moocrec_spark.models.popularity import TRENDING
+from moocrec_spark.models.popularity import TRENDING, recent_count
 from moocrec_spark.models.sodnn.fields import MAX_EMBEDDED, common_values
 
 LEAST_LIFT = 1.5
@@ -22,6 +22,8 @@ FIRST_COURSES = 3
 CLAIMS_PER_COURSE = 200
 SIMILAR_TITLES = 0.5
 """Without a subject in common, the titles' cosine must reach this."""
+LATELY = 30
+"""The half-life, in days, with which the learners behind a trend are counted."""
 
 
 def _after_cells(steps: int, learners: Histories) -> Cells:
@@ -35,7 +37,7 @@ AFTER, STRAIGHT_AFTER = Count("after", partial(_after_cells, SOON)), Count("stra
 
 def claim_counts(context: Context) -> set[Count]:
     """The counts that `Claims.build` and the table of next courses read."""
-    return {AFTER, STRAIGHT_AFTER, IN_COMMON, _trend(context)}
+    return {AFTER, STRAIGHT_AFTER, IN_COMMON, _trend(context), recent_count(context, LATELY)}
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Claims:
             Sparse(_notable(by_job, by_job.sum(axis=1), learners / learners.sum(), least).T),
             _large(np.bincount(sample.first(FIRST_COURSES).course, minlength=len(learners)), least),
             _large(learners, least),
-            _large(log.counted[_trend(context)].vector, least) & (log.summary.clock == "timestamp"),
+            _trending(context),
             learners == 0,
             *log.catalogue.trait("subject"),
             log.catalogue.title_vectors,
@@ -94,6 +96,14 @@ class Claims:
 
 def _trend(context: Context) -> Count:
     return max(TRENDING.counts_for(context), key=lambda count: count.half_life)
+
+
+def _trending(context: Context) -> np.ndarray:
+    """High in the trend, with enough learners lately. A short half-life would leave too little of them to count."""
+    log, least = context.log, context.config.reasons.min_learners
+    trend, lately = (log.counted[count].vector for count in (_trend(context), recent_count(context, LATELY)))
+    high = trend > np.median(trend[lately >= 1]) if (lately >= 1).any() else False
+    return high & (lately >= least) & (log.summary.clock == "timestamp")
 
 
 def _large(counts: np.ndarray, least: int) -> np.ndarray:

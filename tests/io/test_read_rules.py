@@ -21,6 +21,7 @@ def test_assigned_and_dropped_as_of_a_day(read):
 a,1,2024-01-01,manager,2024-02-01
 a,2,2024-01-02,self,2024-03-01
 a,3,2024-01-03,,yes
+a,3,2024-01-09,,yes
 a,4,,self,
 """
     mapping = {"columns": {"assigned": "how"}, "true_values": {"assigned": ["manager"]}}

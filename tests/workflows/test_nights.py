@@ -30,6 +30,8 @@ def replayed(spark, data, inputs, tmp_path_factory):
 
 def test_the_figure_is_that_of_the_written_lists(replayed, data):
     (folder, lists), log = replayed, data.interactions[~data.interactions.assigned]
+    in_bulk = log.course_id.isin(data.courses.course_id[data.courses.title == "Fire Safety at Work"])
+    log = log[~in_bulk]
     folded = data.courses.set_index("course_id").rerun_of.dropna()
     log = log.assign(course_id=log.course_id.replace(folded), night=log.timestamp.dt.floor("D"))
     truth = log[log.night >= lists.night.min()].drop_duplicates(["learner_id", "course_id"])

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from moocrec_spark import train
+from moocrec_spark.dataset.broadcasts import broadcast
 
 ROW = ["learner_id", "rank", "course_id", "reason"]
 
@@ -73,19 +74,19 @@ def test_recommend_reads_a_file_that_has_changed_and_leaves_no_broadcast(spark, 
         path.write_text("learner_id,course_id,position\nx,a,1\ny,b,1\nz,c,1\n" + f"x,{last},2\n")
         return spark.read.csv(str(path), header=True)
 
-    def files_left():
-        for _ in range(50):  # Spark's cleaner works in the background, once both runtimes have collected their garbage
-            gc.collect()
-            spark._jvm.System.gc()
-            if not (left := set(scratch.iterdir()) - before):
-                break
-            time.sleep(0.1)
-        return left
-
     before = set(scratch.iterdir())
     model = train(log("b"), config={"model": "popular"})
     held = model.recommend(log("b"))
     assert [row.course_id for row in held.where("learner_id = 'x'").collect()] == ["c"]
     assert [row.course_id for row in model.recommend(log("c")).where("learner_id = 'x'").collect()] == ["b"]
+    derived, left = held.where("learner_id = 'x'"), set(scratch.iterdir()) - before
     del held
-    assert not files_left()
+    for _ in range(50):  # Spark's cleaner works in the background, once both runtimes have collected their garbage
+        gc.collect()
+        spark._jvm.System.gc()
+        broadcast(spark.sparkContext, b"").destroy()
+        if sum(file.exists() for file in left) < len(left):
+            break
+        time.sleep(0.1)
+    assert (len(left), sum(file.exists() for file in left)) == (2, 1)
+    assert derived.count() == 1
