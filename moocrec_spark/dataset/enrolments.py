@@ -22,8 +22,8 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
     The row has the first `time`, the latest `rating`, `completed` (false only if an event says so and none says
     otherwise), and `tie`, a seeded hash that orders a learner's simultaneous enrolments. It is `assigned` if its first
     event is. For replaying earlier nights, it has the `first_rating`, and the times from
-    which things are known: `rated_at`, `completed_at`, and `dropped_at`, which is when the learner first left with no
-    later return, or else infinite.
+    which things are known: `rated_at`, `completed_at`, and `dropped_at`, which is infinite unless the latest event says
+    that the learner left.
     """
 
     def optional(name: str, otherwise: Column) -> Column:
@@ -31,9 +31,9 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
 
     time, rated = F.col("time"), F.when(F.col("rating").isNotNull(), F.struct("time", "rating"))
     assigned, dropped = (optional(name, F.lit(False)) for name in ("assigned", "dropped"))
-    leaving = F.struct(time, F.greatest(time, optional("dropped_at", time)).alias("at"))
-    stayed = F.coalesce(F.max(F.when(~dropped, time)), F.lit(-math.inf))
-    left = F.array_min(F.filter(F.collect_list(F.when(dropped, leaving)), lambda each: each["time"] >= stayed))
+    stayed, left = F.coalesce(F.max(F.when(~dropped, time)), F.lit(-math.inf)), F.when(dropped, time)
+    left_at = F.when(dropped, F.greatest(time, optional("dropped_at", time)))
+    dropped_at = F.when(F.min(left) >= stayed, F.min(left_at)).when(F.max(left) >= stayed, F.max(left_at))
     merged = events.groupBy("learner_id", "course_id").agg(
         F.min(time).alias("time"),
         F.max(rated)["rating"].alias("rating"),
@@ -43,7 +43,7 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
         F.coalesce(F.min(F.when(F.col("completed"), optional("completed_at", time))), F.min(time)).alias(
             "completed_at"
         ),
-        F.coalesce(left["at"], F.lit(math.inf)).alias("dropped_at"),
+        dropped_at.otherwise(math.inf).alias("dropped_at"),
         F.coalesce(F.min(F.when(assigned, time)) == F.min(time), F.lit(False)).alias("assigned"),
     )
     return merged.withColumn("tie", F.xxhash64(F.lit(seed), "learner_id", "course_id"))
