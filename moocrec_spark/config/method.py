@@ -14,6 +14,8 @@ class Sample(Section):
     """At most about this many learners, chosen by hash. It bounds the memory of the driver and of every task."""
     enrolments: PositiveInt = 3_000_000
     """At most about this many enrolments."""
+    per_rank: PositiveInt = 10_000_000
+    """The network trains on at most about this many enrolments for each Horovod rank, which take 120 bytes each."""
     find_bulk: bool = True
     """Look in the sample for bulk enrolments, and treat them as assigned."""
     held_out: NonNegativeInt = 12_000

@@ -1,10 +1,10 @@
 """Read a score matrix at a few picked courses for each learner, without making it dense."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from moocrec_spark.core.arrays import Parts, Sparse, parts
+from moocrec_spark.core.compiled import compiled
 
 
 def values_at(values: np.ndarray | Sparse, picks: np.ndarray) -> np.ndarray:
@@ -22,7 +22,7 @@ def product_at(left: Sparse, right: Sparse, picks: np.ndarray) -> np.ndarray:
     return _product_at(parts(left), parts(right), right.shape[1], np.require(picks, np.int32, ["C", "W"]))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _product_at(left: Parts, right: Parts, width: int, picks: np.ndarray) -> np.ndarray:
     """Accumulate one row of the product at a time. Only picked columns are read, so only they are zeroed."""
     found, sums = np.empty(picks.shape, np.float32), np.zeros(width, np.float32)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from moocrec_spark.core.arrays import offsets, ranges
+from moocrec_spark.core.compiled import compiled
 
 
 class Sums(NamedTuple):
@@ -72,7 +72,7 @@ class Sums(NamedTuple):
         return Sums(self.row, self.day, *_heaviest(offsets(self.sizes), self.column, self.weights, most, rest))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _added_up(
     group: np.ndarray, groups: int, column: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -101,7 +101,7 @@ def _added_up(
     return sizes, columns[:size].copy(), sums
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _heaviest(
     starts: np.ndarray, column: np.ndarray, weights: np.ndarray, most: int, rest: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -126,7 +126,7 @@ def _heaviest(
     return sizes, columns, kept
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def row_sums(
     spans: np.ndarray,
     day: np.ndarray,

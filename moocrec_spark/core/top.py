@@ -1,9 +1,9 @@
 """Top-k selection. This is the only place where ties are broken and short lists are filled up."""
 
 import numpy as np
-from numba import njit
 
 from moocrec_spark.core.arrays import Parts, Sparse, parts
+from moocrec_spark.core.compiled import compiled
 
 BLOCK_CELLS = 16_000_000
 """Learners are scored in blocks of about this many learner-course cells."""
@@ -43,7 +43,7 @@ def best(values: np.ndarray | Sparse, allowed: np.ndarray, order: np.ndarray, co
     return _best(parts(values), False, allowed, order, tie_rank, count)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _best(
     values: Parts, dense: bool, allowed: np.ndarray, order: np.ndarray, tie_rank: np.ndarray, count: int
 ) -> np.ndarray:
@@ -80,7 +80,7 @@ def _best(
     return picks
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def keep(entry: int, kept: np.ndarray, size: int) -> int:
     """Insert `entry` into `kept[:size]`, which is sorted largest first, and return the new size.
 

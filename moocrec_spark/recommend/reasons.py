@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from moocrec_spark.config.policy import Reasons, Wording
 from moocrec_spark.core.arrays import Parts, Sparse, indicator, parts
+from moocrec_spark.core.compiled import compiled
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.contract import Context
 from moocrec_spark.models.links import LINKING_COURSES
@@ -106,7 +106,7 @@ class Explainer:
         return getattr(self.settings.wording, KINDS[kind]).format(course=name, subject=name, job=name)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _cite(
     citable: Parts,
     related: Parts,

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from moocrec_spark.core.arrays import Parts, Sparse, from_columns, parts, with_values
+from moocrec_spark.core.compiled import compiled
 from moocrec_spark.core.top import best
 from moocrec_spark.dataset.eligibility import Eligibility
 from moocrec_spark.models.scores import Scores
@@ -89,7 +89,7 @@ def _best(scores: Scores, allowed: np.ndarray, rules: Eligibility, count: int) -
     return best(weighed, allowed, rules.order, count)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _place(
     picks: np.ndarray,
     source: np.ndarray,

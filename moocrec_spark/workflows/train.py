@@ -42,6 +42,7 @@ class Trained(Result):
             | {"trained_on_log_until": date_of(trained.newest) if trained.clock == "timestamp" else None},
             "warnings": self.tables.warnings + self.check_warnings(),
             "losses": [asdict(loss) for loss in network.losses] if network else [],
+            "network_learner_share": network.learner_share if network else None,
             "ranks": [asdict(rank) for rank in network.ranks] if network else [],
         }
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 
 from moocrec_spark.core.arrays import Parts, Sparse, cell_rows, from_columns, parts, ratio
+from moocrec_spark.core.compiled import compiled
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Counts, Ratings
 
@@ -87,7 +87,7 @@ class RatingModel:
         return np.where(bottom > 0, predicted, np.nan)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _neighbour_sums(
     similarities: Parts, residuals: Parts, wanted: Parts, courses: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from moocrec_spark.core.arrays import Parts, Sparse, offsets, parts, ranges
+from moocrec_spark.core.compiled import compiled
 from moocrec_spark.core.top import keep
 
 _PRECISION = 2**20
@@ -47,7 +47,7 @@ class Index(NamedTuple):
         return Index(parts(capped), parts(courses), np.array(keys), courses.shape[1])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def nearest(
     queries: Parts,
     query_keys: np.ndarray,
@@ -115,7 +115,7 @@ def nearest(
     return neighbours, similarities
 
 
-@njit(nogil=True)
+@compiled()
 def _visit(
     postings: Parts,
     row: int,
@@ -148,7 +148,7 @@ def _visit(
     return found
 
 
-@njit(nogil=True)
+@compiled()
 def _select(
     mixed: np.ndarray,
     met: np.ndarray,
@@ -192,7 +192,7 @@ def _select(
     return kept[:size]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def common_courses(
     own: Parts, neighbours: np.ndarray, pool_courses: Parts, picks: np.ndarray, courses: int
 ) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from moocrec_spark.core.stages import logger
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.dataset.log import Log
+from moocrec_spark.dataset.log import Log, in_share
 from moocrec_spark.dataset.parcels import gather
 from moocrec_spark.models.sodnn.loop import Loop, Progress, Task
 from moocrec_spark.models.sodnn.ranks import Address, Rank, joined, rendezvous
@@ -24,20 +24,24 @@ _LOST = re.compile(
 )
 
 
-def launch(log: Log, task: Task, workers: int) -> tuple[Progress, list[Rank]]:
-    """Train on `workers` ranks, and return the final progress, with the weights, and where each rank ran.
+def launch(log: Log, task: Task, workers: int, share: float = 1.0) -> tuple[Progress, list[Rank]]:
+    """Train on this `share` of the learners. Gives the final progress, with the weights, and where each rank ran.
 
     Training runs in rounds. Each is a Spark job that ends with a checkpoint on the driver, so losing an executor costs
     one round at most.
     """
     context = log.histories.sparkSession.sparkContext
-    histories = log.histories.select("key", "history", "job", "company", "categories", "numbers")
+    histories = log.histories.where(in_share(share)).select("key", "history", "job", "company", "categories", "numbers")
     histories = histories.repartition(workers, "key")
     nobody = log.sample.take(np.zeros(0, np.int64))
     # A rank may use its share of the cores, since nothing else of this job runs meanwhile.
     cores = int(context.getConf().get("spark.executor.cores", str(context.defaultParallelism)))
     threads = max(1, min(cores, context.defaultParallelism // workers, MAX_THREADS))
     progress, failures = Progress(), 0
+    logger.info(
+        f"The network trains on {'one rank' if workers == 1 else f'{workers} ranks'}, with "
+        + ("all the learners." if share == 1 else f"{share:.1%} of the learners, which `sample.per_rank` allows.")
+    )
     while not progress.finished:
         try:
             with rendezvous(context, workers) as address:

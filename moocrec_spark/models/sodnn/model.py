@@ -37,6 +37,8 @@ class NetworkModel:
     """One set for each network."""
     losses: list[Loss]
     ranks: list[Rank]
+    learner_share: float = 1.0
+    """The share of the learners that it trained on, which `sample.per_rank` bounds."""
 
     def encoder(self, log: Log, profiles: ProfileModel, config: Config) -> Encoder:
         """What turns this log's histories into the network's inputs."""
@@ -80,9 +82,10 @@ def _fit(training: Training) -> Fit:
     log, config = training.log, training.config
     model, workers = untrained(log, config), choose_workers(log.histories.sparkSession.sparkContext, config.workers)
     task = training_task(model, log, training.whole, training.learned["profiles"], training.holdout, config)
-    progress, ranks = launch(log, task, workers)
+    share = min(1.0, workers * config.sample.per_rank / training.whole.summary.enrolments)
+    progress, ranks = launch(log, task, workers, share)
     *earlier, final = (
-        replace(model, weights=progress.weights_after(stage), losses=progress.losses, ranks=ranks)
+        replace(model, weights=progress.weights_after(stage), losses=progress.losses, ranks=ranks, learner_share=share)
         for stage in range(len(task.softmaxes))
     )
     return Fit(final, earlier)

@@ -67,7 +67,7 @@ def is_local(context: SparkContext) -> bool:
 def _capacity(context: SparkContext, wanted: int) -> tuple[int, int]:
     """The numbers of task slots and of executors, after waiting a while for `wanted` slots to come up."""
     conf, jvm_context = context.getConf(), context._jsc.sc()
-    most = int(conf.get("spark.cores.max", "0")) // int(conf.get("spark.task.cpus", "1"))
+    most = int(int(conf.get("spark.cores.max", "0")) / float(conf.get("spark.task.cpus", "1")))
     if 0 < most < wanted:
         return most, 0
     deadline = time.monotonic() + (0 if is_local(context) else EXECUTOR_WAIT_SECONDS)

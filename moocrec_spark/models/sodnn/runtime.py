@@ -1,5 +1,6 @@
 """Starts TensorFlow in a Python worker: quietly, with the task's threads and the task's GPU."""
 
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -36,7 +37,10 @@ def start_tensorflow(threads: int = 0) -> None:
     if task:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
         # Sums depend on how many threads share one op, so that number is the same in every worker.
-        os.environ["TF_NUM_INTRAOP_THREADS"], os.environ["TF_NUM_INTEROP_THREADS"] = "1", str(threads or task.cpus())
+        os.environ["TF_NUM_INTRAOP_THREADS"], os.environ["TF_NUM_INTEROP_THREADS"] = (
+            "1",
+            str(threads or math.ceil(task.cpus())),
+        )
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

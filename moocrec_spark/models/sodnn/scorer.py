@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from moocrec_spark.core.compiled import compiled
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.scores import Cause, Causes, Scores
 from moocrec_spark.models.sodnn.inputs import Encoder, Inputs, Prefixes
@@ -76,7 +76,7 @@ def _softmax(logits: np.ndarray, allowed: np.ndarray) -> None:
     _normalise_rows(logits)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _subtract_maximum(logits: np.ndarray, allowed: np.ndarray) -> None:
     """Subtract each row's highest allowed logit, in place, and set masked or very low ones to `LOWEST_LOGIT`.
 
@@ -95,7 +95,7 @@ def _subtract_maximum(logits: np.ndarray, allowed: np.ndarray) -> None:
             values[i] = lowered if eligible[i] & (lowered > LOWEST_LOGIT) else LOWEST_LOGIT
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _normalise_rows(chances: np.ndarray) -> None:
     for row in range(len(chances)):
         values, total = chances[row], np.float32(0)

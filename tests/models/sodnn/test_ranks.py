@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.dataset.log import prepare
+from moocrec_spark.dataset.log import in_share, prepare
 from moocrec_spark.dataset.parcels import gather
 from moocrec_spark.io.tables import EVENTS, Tables
 from moocrec_spark.models.sodnn.examples import Softmax
@@ -143,3 +143,13 @@ def test_without_horovod_more_workers_say_how_to_install_it(spark, monkeypatch):
     assert choose_workers(spark.sparkContext, 0) == 1
     with pytest.raises(InputError, match="scripts/install"):
         choose_workers(spark.sparkContext, 2)
+
+
+def test_a_share_of_the_learners_trains_as_a_log_of_only_them(log):
+    task = make_task(log, CONFIG)
+    half = replace(log, histories=log.histories.where(in_share(0.5)))
+    everyone, bounded, expected = (
+        launch(each, task, 1, share)[0].weights_after(1)[0] for each, share in ((log, 1), (log, 0.5), (half, 1))
+    )
+    assert all(np.array_equal(bounded[name], expected[name]) for name in expected)
+    assert not all(np.allclose(bounded[name], everyone[name]) for name in expected)
