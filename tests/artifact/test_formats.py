@@ -36,7 +36,7 @@ def test_a_setting_that_scoring_never_reads_can_be_renamed(spark, tmp_path):
 
 def test_a_migrated_model_is_saved_with_named_arrays_and_features(spark, tmp_path):
     Model.load(spark, str(FORMATS / "1/model")).save(str(tmp_path / "again"))
-    blend = json.loads((tmp_path / "again/model.json").read_text())["model"]["learned"]["blend"]
+    blend = json.loads((tmp_path / "again/model.json").read_text())["model"]["learned"]["blend"]["design"]
     linear = np.load(tmp_path / "again/arrays.npz")["model.learned.blend.ranker.linear"]
     assert blend["features"][:3] == ["sodnn", "sodnn / best", "cluster-cf"] and len(blend["features"]) == len(linear)
     assert Model.load(spark, str(tmp_path / "again")).check == Model.load(spark, str(FORMATS / "1/model")).check

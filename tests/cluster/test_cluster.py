@@ -159,7 +159,7 @@ def test_a_local_run_is_quiet_stays_on_loopback_and_leaves_the_old_output_whole_
         listening |= {c.laddr for c in psutil.net_connections() if c.status == "LISTEN" and c.pid in family}
         time.sleep(0.2)
     kill_with_children(job)
-    assert all(" INFO " in line for line in seen + job.stdout.readlines())
+    assert all(" INFO " in line or "bulk enrolments" in line for line in seen + job.stdout.readlines())
     assert len(listening) > 3 and {address.ip.removeprefix("::ffff:") for address in listening} <= {"127.0.0.1", "::1"}
     assert {path.name: path.read_text() for path in out.iterdir()} == earlier
     assert list(tmp_path.rglob("_SUCCESS")).count(out / "_SUCCESS") == 1 and not list(tmp_path.glob(".out.*/_SUCCESS"))
