@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moocrec_spark.config.method import Sample
+from moocrec_spark.core.arrays import uniform
 from moocrec_spark.dataset.counts import Count, Dated
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.holdout import Folds
@@ -46,6 +47,8 @@ class Cut(NamedTuple):
     sampled: int
     """The night before which the sample of learners is cut: `night`, or an earlier one to save indexing it again."""
     stage: int = 0
+    share: float = 1.0
+    """The share of the plan's learners that it takes. Each night draws its own."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,8 @@ class Replay:
         late = (learners.time >= first * DAY) & (learners.key <= key_limit(self.share))[learners.row]
         day, row = learners.time[late] // DAY, learners.row[late]
         for group, cut in enumerate(self.cuts):
-            if len(rows := np.unique(row[(day >= cut.night) & (day < cut.night + cut.days)])):
+            rows = np.unique(row[(day >= cut.night) & (day < cut.night + cut.days)])
+            if len(rows := rows[uniform(learners.key[rows], cut.night) < cut.share]):
                 yield group, rows
 
     def cases(self, timeline: Timeline, groups: Iterable[tuple[int, Histories]]) -> Iterator[Case]:
@@ -133,8 +137,21 @@ class RecentNights(Replay):
             )
             for night, length in spans_kept
         )
-        tried = sum(len(rows) for _, rows in Replay(cuts).groups(sample)) / log.sampled_share
-        return RecentNights(cuts, min(1.0, settings.replayed / tried), tuple(stage_nights), checked_from)
+        plan = RecentNights(cuts, 1.0, tuple(stage_nights), checked_from)
+        return plan._within(settings.replayed * log.sampled_share, sample, overlap=labelled / step)
+
+    def _within(self, most: float, sample: Histories, overlap: float) -> "RecentNights":
+        """The plan with at most about this many of the sample's lists.
+
+        The ranker's cuts cover each day `overlap` times. They are thinned first, which loses the fewest events.
+        """
+        checked, lists = self._checked(), np.zeros(2)
+        for group, rows in self.groups(sample):
+            lists[int(checked[group])] += len(rows)
+        share = min(1.0, most / (lists[0] / overlap + lists[1]))
+        thinned = max(1 / overlap, min(1.0, (most - lists[1]) / max(lists[0], 1)))
+        cuts = (cut if kept else cut._replace(share=thinned) for cut, kept in zip(self.cuts, checked, strict=True))
+        return replace(self, cuts=tuple(cuts), share=share)
 
     def visible(self, learners: Histories) -> np.ndarray:
         seen = [np.bincount(learners.row, learners.time < night * DAY, len(learners)) for night in self.stage_nights]

@@ -104,5 +104,13 @@ def test_the_nights_that_training_replays(days, visits, horizon, first, checked)
         assert nights.stage_nights[cut.stage] <= cut.night and cut.sampled <= cut.night
 
 
+def test_overlapping_cuts_share_out_the_learners_to_stay_within_the_limit():
+    log = daily(range(1000), 20)
+    nights = RecentNights.choose(log, 60, Config().changed({"sample": {"replayed": 8000}}).sample)
+    rows = [rows for _, rows in nights.groups(log.sample)]
+    assert sum(map(len, rows)) == pytest.approx(8000, rel=0.05)
+    assert len(np.unique(np.concatenate(rows))) > 0.7 * 300 * 20
+
+
 def test_a_log_of_one_day_has_no_night_to_replay():
     assert RecentNights.choose(daily([5], 30), 1, Config().sample).cuts == ()
