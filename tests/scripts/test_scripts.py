@@ -34,7 +34,7 @@ def run(tmp_path):
     checkout, programs, log = tmp_path / "my checkout", tmp_path / "bin", tmp_path / "log"
     for folder in ["scripts", ".ci"]:
         shutil.copytree(ROOT / folder, checkout / folder)
-    for tool in ["moocrec", "ruff", "mypy", "pytest"]:
+    for tool in ["moocrec", "ruff", "lint-imports", "mypy", "pytest"]:
         write_program(checkout / ".venv/bin" / tool, RECORD)
     programs.mkdir()
     for real in ["bash", "dirname", "mkdir", "cp"]:
@@ -124,4 +124,5 @@ def test_a_missing_or_old_uv_is_fetched(run, uv):
 
 def test_the_test_script_runs_every_check(run):
     status, _, calls = run("scripts/test", "-k", "x")
-    assert (status, calls[1:]) == (0, ["ruff check", "ruff format --check", "mypy ", "pytest -k x"])
+    assert (status, calls[1:-1]) == (0, ["ruff check", "ruff format --check", "lint-imports --no-cache", "mypy "])
+    assert calls[-1].startswith("pytest ") and calls[-1].endswith(" -k x")

@@ -37,10 +37,15 @@ def test_everyone_gets_ten_open_courses_with_reasons(out, data):
     assert [loss["validation"] is not None for loss in record["losses"]].count(True) > 3
 
 
+def test_a_course_that_is_only_ever_imposed_is_not_pushed(out, data):
+    imposed = data.courses.course_id[data.courses.title.str.endswith("at Work")]
+    assert len(imposed) == 2 and lists(out).query("rank <= 3").course_id.isin(imposed).mean() < 0.002
+
+
 def test_similar_courses_are_mostly_of_the_same_subject(out, data):
     nearest = pd.read_parquet(out / "similar_courses").query("rank == 1")
     subject = data.courses.set_index("course_id").subject
-    assert len(nearest) == 80 and (nearest.course_id != nearest.similar_course_id).all()
+    assert len(nearest) == data.courses.rerun_of.isna().sum() and (nearest.course_id != nearest.similar_course_id).all()
     assert (subject[nearest.course_id].to_numpy() == subject[nearest.similar_course_id].to_numpy()).mean() > 0.8
 
 
@@ -100,7 +105,9 @@ def test_score_gives_the_same_lists_as_run_and_explain_reads_them(out, data, inp
 def test_score_reaches_learners_and_courses_that_came_after_training(out, data, inputs, moocrec, tmp_path):
     largest = data.interactions.course_id.value_counts().index[:10]
     model = data.courses[data.courses.course_id.isin(largest) & data.courses.active].head(1)
-    courses = pd.concat([data.courses, model.assign(course_id="sequel", title=model.title + " II", prerequisites="")])
+    opens = data.interactions.timestamp.max().date()
+    sequel = model.assign(course_id="sequel", title=model.title + " II", prerequisites="", opens=opens)
+    courses = pd.concat([data.courses, sequel])
     jobs = data.learners.job.value_counts().index[:2]
     learners = pd.concat([data.learners, pd.DataFrame({"learner_id": ["first", "second"], "job": jobs})])
     tables = inputs(interactions=data.interactions, courses=courses, learners=learners)

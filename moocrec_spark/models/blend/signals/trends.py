@@ -147,7 +147,11 @@ def _in_their_job(context: Context) -> ByJob:
 
 
 def _age(context: Context) -> Popularity:
-    return Popularity(((context.log.summary.present - context.log.counts.first_taken) / DAY).clip(min=0), Cause.NONE)
+    """Where courses have opening dates, the ranker learns to favour age 0, which an old untaken course must not have."""
+    first, opened = context.log.counts.first_taken, context.log.catalogue.first_opened
+    if np.isfinite(opened).any():
+        first = np.where(np.isfinite(first), first, opened.clip(min=first.min()))
+    return Popularity(((context.log.summary.present - first) / DAY).clip(min=0), Cause.NONE)
 
 
 def _bustle(context: Context) -> Popularity:
@@ -161,7 +165,7 @@ ALL_VIEWS = (LEVEL, RELATIVE, OF_THE_BEST)
 IN_THEIR_JOB = Signal(
     _in_their_job, "its share of recent visits in their job", floor=1e-3, horizon="days", counts=[BY_JOB], family="job"
 )
-AGE = _plain(_age, "days since its first enrolment; 0 if it has none", floor=1)
+AGE = _plain(_age, "days since its first enrolment, or else since it opened", floor=1)
 BUSTLE = _plain(_bustle, "how busy the last day was beside the last month", floor=0.01, counts=[visits(1), visits(30)])
 RECENT_VISITS = _plain(
     lambda context: Popularity(context.log.counted[visits(7)].vector, Cause.TRENDING),
