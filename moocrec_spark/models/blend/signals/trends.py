@@ -147,7 +147,7 @@ def _in_their_job(context: Context) -> ByJob:
 
 
 def _age(context: Context) -> Popularity:
-    """Where courses have opening dates, the ranker learns to favour age 0, which an old untaken course must not have."""
+    """Where courses have opening dates, the ranker learns to favour age 0, so an old untaken course must look old."""
     first, opened = context.log.counts.first_taken, context.log.catalogue.first_opened
     if np.isfinite(opened).any():
         first = np.where(np.isfinite(first), first, opened.clip(min=first.min()))
