@@ -75,7 +75,9 @@ class Explainer:
         fresh = (subject >= 0) & claims.untaken[course]
 
         recent = learners.latest(LINKING_COURSES)
-        citable = parts(recent.matrix(~(recent.rating <= self.low_rating)))
+        liked, untaken = recent.matrix(~(recent.rating <= self.low_rating)), np.flatnonzero(claims.untaken[course])
+        citable, in_their_subject = parts(liked), np.full(len(row), -1)
+        in_their_subject[untaken] = _shared(subjects[course[untaken]], Sparse(liked[row[untaken]] @ subjects))
         open_to, has_other = ~np.any([*own.values()], axis=0), np.any([*general.values()], axis=0)
         cited = _cite(citable, parts(claims.related), row, course, raised_by, similar | fresh, open_to, has_other)
         as_raised = (cited >= 0) & (cited == raised_by)
@@ -86,11 +88,13 @@ class Explainer:
             ("after", _has(claims.often_after, cited, course)),
             ("history", as_raised & (cause == Cause.HISTORY)),
             ("peers", cited >= 0),
+            ("new", in_their_subject >= 0),
             *general.items(),
         ]
         kind = np.select(
             [true for _, true in conditions], [KINDS.index(name) for name, _ in conditions], KINDS.index("other")
         )
+        subject = np.where(as_raised & fresh, subject, in_their_subject)
         details = {"new": np.where(launched, own_subject, subject), "job": job, "promoted": pin}
         detail = np.select([kind == KINDS.index(name) for name in details], [*details.values()], cited.clip(min=0))
         distinct, which = np.unique(detail.astype(np.int64) * len(KINDS) + kind, return_inverse=True)

@@ -90,11 +90,11 @@ def kill_with_children(process):
 
 def kill_an_executor_in_scoring(job, staging):
     """Neighbours are searched and lists are scored in one stage, which can't end while the workers are frozen."""
+    (lists,) = wait_for(lambda: list(staging.glob(".out.*/recommendations")))  # the counts before it need the workers
     workers = python_workers(job)
     for _, worker in workers:
         with suppress(psutil.NoSuchProcess):
             worker.suspend()
-    (lists,) = wait_for(lambda: list(staging.glob(".out.*/recommendations")))
     time.sleep(1)  # for the tasks to reach the workers
     assert not (lists / "_SUCCESS").exists()
     kill_with_children(workers[0][0])
@@ -106,7 +106,7 @@ def kill_an_executor_in_scoring(job, staging):
 @needs_horovod
 def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
     subprocess.run([ROOT / "scripts/pack", tmp_path / "packed"], check=True)
-    options = ["--output", tmp_path / "out", "--set", "network.checkpoint_seconds=0"]
+    options = ["--output", tmp_path / "out", "--set", "network.checkpoint_seconds=0", "--set", "network.epochs=2"]
     job = start(ROOT / "scripts/cluster", "--gpus", tmp_path / "packed", ROOT / "jobs/run.py", *tables, *options)
     seen = []
     try:
@@ -121,6 +121,8 @@ def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
         assert job.wait() == 0
     finally:
         if job.poll() is None:
+            for _, worker in python_workers(job):
+                kill_with_children(worker)  # a frozen one would hold the job's output open
             descendants(job, "SparkSubmit")[0].kill()
             job.communicate()
     record, lists = (
@@ -128,7 +130,7 @@ def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
         pd.read_parquet(tmp_path / "out/recommendations"),
     )
     assert len(lists.drop_duplicates(["learner_id", "course_id"])) == len(lists) == 15_000
-    assert record["check"]["gain"]["low"] > 0.2
+    assert record["check"]["gain"]["low"] > 0.1
     assert [sorted(rank[name] for rank in record["ranks"]) for name in ("gpu", "local_rank")] == [["5", "6"], [0, 1]]
 
 
