@@ -106,7 +106,7 @@ def kill_an_executor_in_scoring(job, staging):
 @needs_horovod
 def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
     subprocess.run([ROOT / "scripts/pack", tmp_path / "packed"], check=True)
-    options = ["--output", tmp_path / "out", "--set", "network.checkpoint_seconds=0", "--set", "network.epochs=2"]
+    options = ["--output", tmp_path / "out", "--set", "network.checkpoint_seconds=0"]
     job = start(ROOT / "scripts/cluster", "--gpus", tmp_path / "packed", ROOT / "jobs/run.py", *tables, *options)
     seen = []
     try:
