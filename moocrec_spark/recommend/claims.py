@@ -1,7 +1,7 @@
 """What may truthfully be said about a course, whatever a model thinks: the claims that the log bears out."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import gammainc
@@ -79,7 +79,7 @@ class Claims:
             log.catalogue.title_vectors,
         )
 
-    @property
+    @cached_property
     def named_subjects(self) -> Sparse:
         """`subjects` without those that are only a number, which would mean nothing to a learner."""
         named = np.array([not name.isdigit() for name in self.subject_names], np.float32)
