@@ -130,7 +130,7 @@ def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
         pd.read_parquet(tmp_path / "out/recommendations"),
     )
     assert len(lists.drop_duplicates(["learner_id", "course_id"])) == len(lists) == 15_000
-    assert record["check"]["gain"]["low"] > 0.1
+    assert record["check"]["gain"]["low"] > 0.2
     assert [sorted(rank[name] for rank in record["ranks"]) for name in ("gpu", "local_rank")] == [["5", "6"], [0, 1]]
 
 
