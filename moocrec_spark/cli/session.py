@@ -15,11 +15,13 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from moocrec_spark.cli.defaults import spark_defaults
+from moocrec_spark.cli.heartbeat import heartbeat
 from moocrec_spark.cli.stopping import stoppable
 from moocrec_spark.config.databases import CATALOG
 from moocrec_spark.core.errors import InputError, QualityError
-from moocrec_spark.models.sodnn.runtime import stderr_to
+from moocrec_spark.core.streams import stderr_to
 
+TASK_GPUS = "spark.task.resource.gpu.amount"
 # What a stack trace says when the machine has run out of something, and the one line that is shown for it.
 EXHAUSTED = {
     "No space left on device|Disk quota exceeded|QuotaExceededException": (
@@ -53,6 +55,8 @@ def spark_session(
     master = master or conf.get("spark.master") or "local[*]"
     for key, value in spark_defaults(master, submitted, verbose, Path(log)).items():
         conf.setIfMissing(key, value)
+    if re.match(r"local(\[|$)", master) and conf.contains(TASK_GPUS):
+        conf.set(TASK_GPUS, "0")  # local mode schedules no GPUs, so a task that asked for one would wait for ever
     if any(address and address.startswith(CATALOG) for address in addresses):
         conf.setIfMissing("spark.sql.catalogImplementation", "hive")  # Spark's default forgets its tables on exit
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
@@ -65,7 +69,9 @@ def spark_session(
             session.conf.set("spark.sql.shuffle.partitions", str(session.sparkContext.defaultParallelism))
         session.sparkContext.setJobDescription(f"moocrec {command}")
         with stoppable(session.sparkContext.stop), ExitStack() as stack:
-            yield stack.enter_context(session)
+            stack.enter_context(session)
+            with heartbeat(session.sparkContext):
+                yield session
             if not submitted:
                 stack.pop_all()  # this JVM tidies up and ends with its parent, which need not wait for that
 

@@ -16,6 +16,8 @@ class Sample(Section):
     """At most about this many enrolments."""
     per_rank: PositiveInt = 10_000_000
     """The network trains on at most about this many enrolments for each Horovod rank, which take 120 bytes each."""
+    nightly_per_rank: PositiveInt = 500_000
+    """A lower such limit for a horizon in days, where the counts decide far more than the network does."""
     find_bulk: bool = True
     """Look in the sample for bulk enrolments, and treat them as assigned."""
     held_out: NonNegativeInt = 12_000

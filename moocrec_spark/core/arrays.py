@@ -56,6 +56,11 @@ def cell_rows(matrix: Sparse) -> np.ndarray:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
+def scaled_rows(matrix: Sparse, factors: np.ndarray) -> Sparse:
+    """Each row multiplied by its factor, (rows,)."""
+    return with_values(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
+
+
 def unit_rows(matrix: Sparse, norm: int) -> Sparse:
     """Scale each row to an L1 (`norm` 1) or L2 (`norm` 2) norm of one. Rows of zeros stay zero."""
     rows = cell_rows(matrix)
@@ -100,9 +105,14 @@ def padded(array: np.ndarray, rows: int, fill: np.ndarray | float = 0) -> np.nda
     return np.concatenate([array, extra.astype(array.dtype)])
 
 
-def uniform(keys: np.ndarray, salt: int) -> np.ndarray:
-    """Hash each 64-bit key to a float in [0, 1) with the SplitMix64 finaliser. Each `salt` gives a fresh draw."""
-    mixed = keys.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
+def mixed(keys: np.ndarray, salt: int) -> np.ndarray:
+    """Hash each 64-bit key to an unsigned one with the SplitMix64 finaliser. Each `salt` gives a fresh draw."""
+    hashes = keys.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return (mixed >> np.uint64(11)) / 2.0**53
+        hashes = (hashes ^ (hashes >> np.uint64(shift))) * np.uint64(factor)
+    return hashes
+
+
+def uniform(keys: np.ndarray, salt: int) -> np.ndarray:
+    """Hash each 64-bit key to a float in [0, 1)."""
+    return (mixed(keys, salt) >> np.uint64(11)) / 2.0**53

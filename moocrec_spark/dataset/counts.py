@@ -112,7 +112,7 @@ class Counter:
                 else [sums]
             )
             kept = Sums.joined([side.heaviest(limit, self.courses) for side in sides])
-            yield address, (address // SHARDS, kept._replace(weights=kept.weights.astype(np.float32)))
+            yield address, (address // SHARDS, kept)
 
     def finish(self, shards: list[tuple[int, Sums]]) -> dict[Count, "Dated"]:
         found = {}
@@ -127,11 +127,11 @@ class Counter:
 
     def _dated(self, family: list[Count], cells: Cells) -> Sums:
         """Day 0 stands for all the days before the first night. A weight is decayed to the end of its day."""
-        days = cells.time / DAY
-        day = (np.floor(days) - (self.first_night - 1)).clip(min=0)
-        weights, age = np.empty((len(family), len(day))), self.first_night + day - days
+        age = self.first_night - cells.time / DAY
+        day = np.floor(1 - age).clip(min=0)
+        weights, age = np.empty((len(family), len(day)), np.float32), (age + day).astype(np.float32)
         for count, row in zip(family, weights, strict=True):
-            row[:] = cells.weight * np.exp2(age / -count.half_life) if count.half_life < math.inf else cells.weight
+            row[:] = cells.weight * _faded(age / count.half_life) if count.half_life < math.inf else cells.weight
         return Sums.of(cells.row, day, cells.course, weights)
 
 
@@ -148,10 +148,18 @@ class Dated:
     course: np.ndarray
     weight: np.ndarray
 
-    def before(self, night: int, present: float, linking: np.ndarray | None = None) -> Counted:
+    def before(
+        self,
+        night: int,
+        present: float,
+        linking: np.ndarray | None = None,
+        most: int | None = None,
+        scale: np.ndarray | None = None,
+    ) -> Counted:
         """The sum of the days before `night`, decayed to the Unix time `present`.
 
-        For a count by course, the mask `linking`, (courses,), limits the rows that are filled in.
+        For a count by course, the mask `linking`, (courses,), limits the rows that are filled in. With `most`, a row
+        keeps that many of its heaviest cells, in no order, once each column is multiplied by its `scale`, (courses,).
         """
         keys = (
             np.unique(self.row)
@@ -162,10 +170,12 @@ class Dated:
         spans = np.zeros((len(keys), 2), np.int64)
         spans[wanted] = np.searchsorted(self.row, keys[wanted, None] + [0, 1])
         decay = np.exp2((np.arange(self.first_night, night + 1) - present / DAY) / self.count.half_life)
+        scale = np.ones(self.courses, np.float32) if scale is None else scale.astype(np.float32)
         values, columns, starts, totals = row_sums(
-            spans, self.day, self.starts, self.course, self.weight, decay, self.courses
+            spans, self.day, self.starts, self.course, self.weight, decay, scale, most or self.courses
         )
-        return Counted(keys, Sparse((values, columns, starts), shape=(len(keys), self.courses)), totals)
+        matrix = Sparse((values, columns, starts), shape=(len(keys), self.courses))
+        return Counted(keys, matrix if most else _in_order(matrix), totals)
 
 
 @dataclass(frozen=True)
@@ -181,12 +191,26 @@ class CountsAsOf:
 
     def __getitem__(self, count: Count) -> Counted:
         if count not in self._read:
-            self._read[count] = self.rows(count, self.linking)
+            self._read[count] = self.dated[count].before(self.night, self.present, self.linking)
         return self._read[count]
 
-    def rows(self, count: Count, courses: np.ndarray | None) -> Counted:
-        """A count with the rows of the courses in this mask, whatever `linking` is."""
-        return self.dated[count].before(self.night, self.present, courses)
+    def heaviest(
+        self, count: Count, most: int, courses: np.ndarray | None = None, scale: np.ndarray | None = None
+    ) -> Counted:
+        """Each row's `most` heaviest cells, as in `Dated.before`. The mask `courses` takes the place of `linking`."""
+        return self.dated[count].before(
+            self.night, self.present, self.linking if courses is None else courses, most, scale
+        )
+
+
+def _in_order(matrix: Sparse) -> Sparse:
+    """With each row's columns in order. Transposing twice is a counting sort, and faster than SciPy's own sort."""
+    return matrix.tocsc().tocsr()
+
+
+def _faded(half_lives: np.ndarray) -> np.ndarray:
+    """One half to this power, but no less than what a float32 holds at full speed."""
+    return np.exp(half_lives.clip(max=80) * -math.log(2))
 
 
 def _add(parts: list[Sums], part: Sums) -> None:

@@ -35,8 +35,8 @@ LONGEST_STEP = 5
 MOST_CUTS = 400
 STAGES = 3
 """How many times the network's weights are kept on its way through the replayed nights."""
-INDEXED_ENROLMENTS = 2_000_000
-"""While training, neighbours are indexed anew only as often as keeps the enrolments indexed under about this."""
+INDEXED_ENROLMENTS = 500_000
+"""In the check, neighbours are indexed anew only as often as keeps the enrolments indexed under about this."""
 
 
 class Cut(NamedTuple):
@@ -49,6 +49,8 @@ class Cut(NamedTuple):
     stage: int = 0
     share: float = 1.0
     """The share of the plan's learners that it takes. Each night draws its own."""
+    measured: bool = True
+    """False if it serves only to fit a ranker on."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Replay:
                 seen, by_the_end = learners.before(cut.night * DAY), learners.before((cut.night + cut.days) * DAY)
                 taken = by_the_end.latest(by_the_end.lengths - seen.lengths)
                 truth, when = Truth.of(taken.lengths, taken.course, taken.rating), np.full(len(seen), cut.night * DAY)
-                yield Case(log, seen, truth, when, group, cut.stage)
+                yield Case(log, seen, truth, when, group, cut.stage, cut.measured)
 
     def count(self, log: Log, counts: Iterable[Count]) -> dict[Count, Dated]:
         return count_log(log, counts, min((cut.night for cut in self.cuts), default=log.summary.night))
@@ -127,13 +129,14 @@ class RecentNights(Replay):
             return RecentNights(())
         start = spans_kept[0][0]
         stage_nights = np.unique(np.linspace(start, max(start, checked_from), STAGES).astype(int)).tolist()
-        stale = math.ceil(len(spans_kept) * len(days) / INDEXED_ENROLMENTS) * step
+        stale = math.ceil(len(checked) * len(days) / INDEXED_ENROLMENTS) * shown
         cuts = tuple(
             Cut(
                 night,
                 length,
-                max(start, night - (night - checked_from) % stale),
+                start if night < checked_from else night - (night - checked_from) % stale,
                 int(np.searchsorted(stage_nights, night, "right")) - 1,
+                measured=length == shown and night in checked,
             )
             for night, length in spans_kept
         )
@@ -145,12 +148,12 @@ class RecentNights(Replay):
 
         The ranker's cuts cover each day `overlap` times. They are thinned first, which loses the fewest events.
         """
-        checked, lists = self._checked(), np.zeros(2)
+        lists = np.zeros(2)
         for group, rows in self.groups(sample):
-            lists[int(checked[group])] += len(rows)
+            lists[int(self.cuts[group].measured)] += len(rows)
         share = min(1.0, most / (lists[0] / overlap + lists[1]))
         thinned = max(1 / overlap, min(1.0, (most - lists[1]) / max(lists[0], 1)))
-        cuts = (cut if kept else cut._replace(share=thinned) for cut, kept in zip(self.cuts, checked, strict=True))
+        cuts = (cut if cut.measured else cut._replace(share=thinned) for cut in self.cuts)
         return replace(self, cuts=tuple(cuts), share=share)
 
     def visible(self, learners: Histories) -> np.ndarray:
@@ -159,28 +162,17 @@ class RecentNights(Replay):
 
     def only_checked(self) -> "RecentNights":
         """The other cuts stay, with no days, so that every group keeps its number."""
-        checked = self._checked()
-        return replace(
-            self, cuts=tuple(cut._replace(days=cut.days * kept) for cut, kept in zip(self.cuts, checked, strict=True))
-        )
+        return replace(self, cuts=tuple(cut._replace(days=cut.days * cut.measured) for cut in self.cuts))
 
     def folds(self, group: np.ndarray, when: np.ndarray) -> Folds:
         over = np.array([cut.night + cut.days <= self.checked_from for cut in self.cuts])
-        return [(np.flatnonzero(over[group]), np.flatnonzero(np.array(self._checked())[group]))]
+        return [(np.flatnonzero(over[group]), np.flatnonzero(np.array([cut.measured for cut in self.cuts])[group]))]
 
     def describe(self) -> str:
-        checked = [cut for cut, kept in zip(self.cuts, self._checked(), strict=True) if kept]
+        checked = [cut for cut in self.cuts if cut.measured]
         if not checked:
             return "recent nights"
         return describe_nights(self.checked_from, checked[-1].night + checked[-1].days, checked[-1].days)
-
-    def _checked(self) -> list[bool]:
-        """Whether each cut is one of the check's, which follow each other with no gap or overlap."""
-        shown = max((cut.days for cut in self.cuts), default=1)
-        return [
-            cut.days == shown and cut.night >= self.checked_from and (cut.night - self.checked_from) % shown == 0
-            for cut in self.cuts
-        ]
 
 
 def describe_nights(first: int, end: int, horizon: int) -> str:

@@ -58,6 +58,8 @@ class Case:
     group: int
     stage: int = 0
     """Which of a model's earlier states may score it; see `Holdout.visible`."""
+    measured: bool = True
+    """False if it serves only to fit a ranker on."""
 
 
 class Plan(Protocol):

@@ -1,5 +1,6 @@
 """The baselines that are not settings of our own models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 from moocrec_spark.core.arrays import Sparse, padded
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.log import Counts, Ratings
 from moocrec_spark.models.cluster_cf.ratings import Baseline
 from moocrec_spark.models.contract import Context, Fit, Training
 from moocrec_spark.models.links import LINKING_COURSES, Links, nearest_rows
@@ -33,15 +35,16 @@ def item_cf(context: Context) -> Links:
 class Bias:
     """The learner + course bias. It ranks by the course's bias."""
 
-    baseline: Baseline
+    baseline: Baseline | None
+    """None if the log has no ratings."""
 
     @staticmethod
-    def bind(context: Context) -> "Bias":
-        assert context.log.summary.ratings
-        return Bias(Baseline.bias(context.log.summary.ratings, context.log.counts))
+    def bind(context: Context, make: Callable[[Ratings, Counts], Baseline] = Baseline.bias) -> "Bias":
+        scale = context.log.summary.ratings
+        return Bias(make(scale, context.log.counts) if scale else None)
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
-        return _BiasScores(self.baseline, learners, allowed.shape)
+        return _BiasScores(self.baseline, learners, allowed.shape) if self.baseline else Scores(Sparse(allowed.shape))
 
 
 class _BiasScores(Scores):

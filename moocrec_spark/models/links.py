@@ -6,8 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
-from moocrec_spark.core.arrays import Sparse, ranges, strongest, unit_rows
-from moocrec_spark.core.picks import product_at
+from moocrec_spark.core.arrays import Sparse, offsets, strongest
+from moocrec_spark.core.picks import largest_terms, product, product_at
 from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.scores import Cause, Causes, Scores
@@ -39,9 +39,13 @@ class Links:
 
     def weights(self, learners: Histories) -> Sparse:
         """(learners, courses): the weight of each course taken. A row sums to one."""
-        heard = learners.first((learners.lengths - self.skip).clip(min=0)) if self.skip else learners
-        recent = heard.latest(LINKING_COURSES if self.decay else 1)
-        return unit_rows(recent.matrix(self.decay**recent.steps_back), 1)
+        reach = LINKING_COURSES if self.decay else 1
+        lengths, steps = (learners.lengths - self.skip).clip(0, reach), learners.steps_back - self.skip
+        events = np.flatnonzero((steps >= 0) & (steps < reach))
+        says = (self.decay ** np.arange(reach)).astype(np.float32)
+        weights = says[steps[events]] / np.repeat(np.cumsum(says, dtype=float)[lengths - 1], lengths)
+        cells = (weights.astype(np.float32), learners.course[events], offsets(lengths).astype(np.int32))
+        return Sparse(cells, shape=(len(learners), learners.catalogue_size))
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
         return LinkScores(self, self.weights(learners))
@@ -54,7 +58,7 @@ class LinkScores(Scores):
     @cached_property
     def values(self) -> Sparse:  # type: ignore[override]
         """Computed on first use, since only a signal that proposes candidates needs every course's score."""
-        return self.weights @ self.links.strength
+        return product(self.weights, self.links.strength)
 
     def at(self, picks: np.ndarray) -> np.ndarray:
         return product_at(self.weights, self.links.strength, picks)
@@ -63,15 +67,7 @@ class LinkScores(Scores):
         """Cites the learner's course whose link adds most to each pick."""
         if self.links.cause == Cause.NONE:
             return super().causes(picks)
-        weights, because = self.weights, np.full(picks.shape, -1, np.int32)
-        row, pick = np.nonzero((picks >= 0) & (self.at(picks) > 0))
-        if len(row):
-            lengths = np.diff(weights.indptr)[row]
-            pair, cell = ranges(weights.indptr[row], lengths)
-            added = weights.data[cell] * self.links.strength[weights.indices[cell], picks[row, pick][pair]]
-            top = (added > 0) & (added == np.maximum.reduceat(added, np.cumsum(lengths) - lengths)[pair])
-            because[row[pair[top]], pick[pair[top]]] = weights.indices[cell[top]]
-        return Causes.from_courses(self.links.cause, because)
+        return Causes.from_courses(self.links.cause, largest_terms(self.weights, self.links.strength, picks))
 
 
 def pair_cells(learners: Histories, nearest: int, farthest: int) -> Cells:

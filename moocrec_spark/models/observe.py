@@ -1,6 +1,6 @@
 """Tries scorers on the held-out data, on the executors, and brings back a row for each list."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -20,15 +20,19 @@ from moocrec_spark.models.contract import Context, Training, bound_cases
 from moocrec_spark.models.scores import Scores
 
 Rows = dict[str, np.ndarray]
-Observer = Callable[[Histories, np.ndarray, Truth], tuple[dict[str, Scores], Rows]]
-"""Takes learners, what they are allowed and their truth. Gives scores to measure, and arrays with a row for each."""
+Observer = Callable[[Histories, np.ndarray, Truth], tuple[Mapping[str, Callable[[], Scores]], Rows]]
+"""Takes learners, what they are allowed and their truth.
+
+Gives a function for each of the scores to measure, and arrays with a row for each learner.
+"""
 
 
 def observe(training: Training, holdout: Holdout, counts: Iterable[Count], bind: Callable[[Context], Observer]) -> Rows:
     """Arrays with a row for each list that had a course to find; empty if there are none.
 
-    They are each named score's NDCG, the observer's own arrays, and the list's `key`, `group`, `when`, `new` (its
-    learner had no history) and `wanted` (how many courses there were to find), in the order of keys and then groups.
+    They are each named score's NDCG (0 if the case is not measured), the observer's own arrays, and the list's `key`,
+    `group`, `when`, `new` (its learner had no history) and `wanted` (how many courses there were to find), in the order
+    of keys and then groups.
     """
     rules, config, stages = Eligibility.build(training.log, training.config.rules), training.config, training.stages
 
@@ -38,8 +42,11 @@ def observe(training: Training, holdout: Holdout, counts: Iterable[Count], bind:
             allowed = eligibility.allowed(learners)
             truth = case.truth.within(allowed)
             scores, rows = observer(learners.kept(), allowed, truth)
-            picks = {name: each.best(allowed, eligibility.order, K) for name, each in scores.items()}
-            rows |= {name: ndcg_of(truth.hits(courses), truth.wanted) for name, courses in picks.items()}
+            for name, score in scores.items():
+                picks = (
+                    score().best(allowed, eligibility.order, K) if case.measured else np.full((len(learners), K), -1)
+                )
+                rows[name] = ndcg_of(truth.hits(picks), truth.wanted)
             rows |= {"key": learners.key, "group": np.full(len(learners), case.group), "when": case.when}
             rows |= {"new": learners.lengths == 0, "wanted": truth.wanted}
             if truth.wanted.any():
@@ -75,5 +82,5 @@ def scores_by_name(binders: dict[str, Callable], context: Context) -> Observer:
 
 def _score_each(
     scorers: dict, learners: Histories, allowed: np.ndarray, truth: Truth
-) -> tuple[dict[str, Scores], Rows]:
-    return {name: scorer.score(learners, allowed) for name, scorer in scorers.items()}, {}
+) -> tuple[Mapping[str, Callable[[], Scores]], Rows]:
+    return {name: partial(scorer.score, learners, allowed) for name, scorer in scorers.items()}, {}

@@ -1,9 +1,12 @@
 """The names of all models, baselines and signals. No other module decides anything by such a name.
 
-Names are saved in model folders, so a signal whose scores change needs a new name.
+Names are saved in model folders, so a signal whose scores change needs a new name, and one that new blends no longer
+use stays for the stored ones.
 """
 
 import math
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from moocrec_spark.config import Changes, Config
@@ -13,11 +16,12 @@ from moocrec_spark.models import baselines, popularity
 from moocrec_spark.models.blend.fitting import blend
 from moocrec_spark.models.blend.signals import content, lately, sequence, together, trends
 from moocrec_spark.models.check import RIVALS
+from moocrec_spark.models.cluster_cf.ratings import Baseline
 from moocrec_spark.models.cluster_cf.scorer import CLUSTER_CF
 from moocrec_spark.models.contract import Fit, Part, Recommender, Signal
 from moocrec_spark.models.links import IN_COMMON
 from moocrec_spark.models.profiles.clusters import ProfileModel, fit_profiles
-from moocrec_spark.models.sodnn.model import SODNN
+from moocrec_spark.models.sodnn.model import SODNN, among_candidates
 
 PROFILES = Part(
     fit=lambda training: Fit(fit_profiles(training.log, training.config.profiles, training.config.seed)),
@@ -26,10 +30,11 @@ PROFILES = Part(
     stage="profiles",
 )
 SIGNALS = {
-    "sodnn": Signal(SODNN.bind, floor=1e-6, family="network"),
-    "cluster-cf": Signal(CLUSTER_CF.bind, floor=0.01, family="neighbours"),
+    "sodnn": Signal(SODNN.bind, floor=1e-6, horizon="next", family="network"),
+    "cluster-cf": Signal(CLUSTER_CF.bind, floor=0.01, horizon="next", family="neighbours"),
     "alike": Signal(content.alike, floor=0.02, family="content"),
     "trending": Signal(popularity.TRENDING.bind, floor=None, horizon="none", counts=popularity.TRENDING.counts),
+    "recent bias": Signal(partial(baselines.Bias.bind, make=Baseline.recent_bias), floor=None, horizon="none"),
     # For the next course
     "next": sequence.NEXT_COURSE,
     "after the last two": sequence.AFTER_THE_LAST_TWO,
@@ -43,6 +48,7 @@ SIGNALS = {
     "popular": Signal(popularity.popular, floor=1, horizon="next", family="popularity"),
     "recent share": popularity.RECENT_SHARE,
     # For a horizon in days. A number is a half-life in days.
+    "sodnn among candidates": Signal(among_candidates, floor=1e-4, horizon="days"),
     "trend 1": trends.trend(1, trends.ALL_VIEWS),
     "trend 3": trends.trend(3),
     "trend 7": trends.trend(7, trends.ALL_VIEWS),
@@ -65,7 +71,7 @@ SIGNALS = {
     "later visit 30": lately.shares(lately.LATER_VISIT, 30, decay=0.9),
     "same visit 60": lately.shares(lately.SAME_VISIT, 60, decay=0),
     "taken with, cosine": lately.cosine(lately.TAKEN_WITH, trends.visits(math.inf)),
-    "in common, cosine": lately.cosine(IN_COMMON, LEARNERS),
+    "in common, cosine": replace(lately.cosine(IN_COMMON, LEARNERS), horizon="none"),
     "crowd, same visit": lately.crowd(lately.SAME_VISIT, 60),
     "crowd, taken with": lately.crowd(lately.TAKEN_WITH, 120),
     "crowd, later visit": lately.crowd(lately.LATER_VISIT, 30),

@@ -9,9 +9,11 @@ import pyarrow as pa
 from pyspark import AccumulatorParam
 
 from moocrec_spark.config import Config
+from moocrec_spark.core.arrays import offsets, ranges
 from moocrec_spark.core.top import BLOCK_CELLS, block_size
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Log
+from moocrec_spark.dataset.twins import distinct_learners
 from moocrec_spark.models.scores import Cause, Causes, Scorer
 from moocrec_spark.recommend.chooser import Chooser
 from moocrec_spark.recommend.reasons import KINDS, Explainer
@@ -61,12 +63,38 @@ class Lister:
         )
 
     @property
-    def block_size(self) -> int:
-        """How many learners to give `lists` at once. Explaining a list takes memory in the square of its length."""
+    def _block_size(self) -> int:
+        """How many learners to score at once. Explaining a list takes memory in the square of its length."""
         return min(block_size(len(self.titles)), max(BLOCK_CELLS // (8 * self.top**2), 16))
 
     def lists(self, learners: Histories) -> tuple[pa.RecordBatch, Tally]:
-        """The rows, as `SCHEMA`, and what they add up to."""
+        """The rows, as `SCHEMA`, and what they add up to. Twins are scored and explained once."""
+        firsts, twin = distinct_learners(learners)
+        blocks = [self._rows(block) for block in learners.take(firsts).blocks(self._block_size)]
+        lengths = np.concatenate([lengths for lengths, _ in blocks])
+        row, source = ranges(offsets(lengths)[twin], lengths[twin])
+        made, lengths = pa.concat_batches([rows for _, rows in blocks]).take(source), lengths[twin]
+        course, kind = made["course"].to_numpy(), made["kind"].to_numpy()
+        rows = {
+            "learner_id": learners.column("learner_id").take(row),
+            "rank": made["rank"],
+            "course_id": self.chooser.rules.ids.take(course),
+            "score": made["score"],
+            "title": self.titles.take(course),
+            **{name: made[name] for name in ("predicted_rating", "reason", "because_of")},
+            "run_id": self.run_ids.take(course),
+        }
+        tally = Tally(
+            exposure=np.bincount(course, minlength=len(self.titles)),
+            learners=len(learners),
+            short_lists=int((lengths < self.top).sum()),
+            empty_lists=int((lengths == 0).sum()),
+            reasons=Counter(dict(zip(KINDS, np.bincount(kind).tolist(), strict=False))),
+        )
+        return pa.record_batch(rows), tally
+
+    def _rows(self, learners: Histories) -> tuple[np.ndarray, pa.RecordBatch]:
+        """The length of each list, and the lists' rows, with each one's `course` number and `kind` of reason."""
         ids, chosen, pins = (
             self.chooser.rules.ids,
             self.chooser.choose(self.scorer, learners, self.top),
@@ -86,24 +114,14 @@ class Lister:
         values = np.minimum.accumulate(np.where(pinned, np.inf, values * listed), axis=1)
         values = np.maximum.accumulate(np.where(pinned, 0, values)[:, ::-1], axis=1)[:, ::-1]
         rows = {
-            "learner_id": learners.column("learner_id").take(row),
             "rank": (rank + 1).astype(np.int32),
-            "course_id": ids.take(course),
+            "course": course,
+            "kind": kind,
             "score": values[listed].astype(np.float32),
-            "title": self.titles.take(course),
             "predicted_rating": pa.array(
                 chosen.read(lambda scores, picks: scores.ratings(picks))[listed], pa.float32(), from_pandas=True
             ),
             "reason": reason,
             "because_of": ids.take(pa.array(cited, mask=cited < 0)),
-            "run_id": self.run_ids.take(course),
         }
-        lengths = listed.sum(axis=1)
-        tally = Tally(
-            exposure=np.bincount(course, minlength=len(ids)),
-            learners=len(learners),
-            short_lists=int((lengths < self.top).sum()),
-            empty_lists=int((lengths == 0).sum()),
-            reasons=Counter(dict(zip(KINDS, np.bincount(kind).tolist(), strict=False))),
-        )
-        return pa.record_batch(rows), tally
+        return listed.sum(axis=1), pa.record_batch(rows)

@@ -22,6 +22,8 @@ from moocrec_spark.recommend.claims import claim_counts
 from moocrec_spark.recommend.lister import SCHEMA, Lister, Tally
 from moocrec_spark.recommend.reasons import Explainer
 
+ROWS_AT_ONCE = 100_000
+
 
 @dataclass(frozen=True)
 class Scoring:
@@ -58,7 +60,7 @@ class Scoring:
 
         def recommend(batches: Iterator[Histories]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
-                for learners in batch.blocks(lister.block_size):
+                for learners in batch.blocks(max(ROWS_AT_ONCE // lister.top, 16)):
                     rows, counted = lister.lists(learners)
                     if tally is not None:
                         tally.add(counted)

@@ -21,7 +21,7 @@ LEARNERS = 600
 ROWS = np.arange(LEARNERS)
 FEATURES = np.random.default_rng(0).normal(size=(LEARNERS, 20, 3)).astype(np.float32)
 CANDIDATES = Candidates(np.tile(np.arange(20), (LEARNERS, 1)), FEATURES)
-NIGHTS = RecentNights(tuple(Cut(night, 1, night) for night in range(10)), checked_from=7)
+NIGHTS = RecentNights(tuple(Cut(night, 1, night, measured=night >= 7) for night in range(10)), checked_from=7)
 
 
 def taking(values):

@@ -1,14 +1,20 @@
 """Reads the tables of ids that the settings name: opt-outs, exclusions and visibility."""
 
-from collections import defaultdict
+import json
+from functools import cache
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from moocrec_spark.config.inputs import Table
+from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.names import Role
 from moocrec_spark.io.input.reader import Reader
 from moocrec_spark.io.input.reruns import Reruns
+
+MAX_VISIBILITY_ROWS = 5_000_000
+"""Every task holds the table."""
 
 
 def _open(spark: SparkSession, path: str, role: Role, audit: Audit) -> tuple[Reader, DataFrame]:
@@ -41,12 +47,16 @@ def read_visibility(
 ) -> dict[str, list[str]]:
     """The sorted ids of the courses that each company may see. It must overlap with `courses` and with `learners`."""
     reader, rows = _open(spark, path, Role("visibility", ("company", "course_id"), Table()), audit)
-    visible: dict[str, set[str]] = defaultdict(set)
-    for row in audit.collect(reader, rows):
-        visible[row.company].add(reruns.fold(row.course_id))
+    audit.count(reader, audit.persist(rows))
+    if audit.report("visibility").rows > MAX_VISIBILITY_ROWS:
+        raise InputError(f"{path} has more than {MAX_VISIBILITY_ROWS:,} rows.")
+    # One text for each company, and one object for each course id: a Python row for each pair would take gigabytes.
+    by_company = rows.groupBy("company").agg(F.to_json(F.collect_set("course_id"))).collect()
+    fold = cache(reruns.fold)
+    visible = {company: sorted(set(map(fold, json.loads(ids)))) for company, ids in sorted(by_company)}
     audit.require_shared("course ids", {path: set().union(*visible.values()), "the catalogue": courses})
     audit.require_overlap("companies", *count_shared("company", {path: rows, "the learners table": learners}))
-    return {company: sorted(ids) for company, ids in sorted(visible.items())}
+    return visible
 
 
 def count_shared(column: str, sides: dict[str, DataFrame]) -> tuple[int, dict[str, tuple[int, str]]]:

@@ -76,7 +76,7 @@ class Candidates(NamedTuple):
     """(learners, candidates, features)."""
 
     def take(self, rows: np.ndarray) -> "Candidates":
-        return Candidates(self.courses[rows], self.features[rows].astype(np.float32, copy=False))
+        return Candidates(self.courses[rows], self.features[rows])
 
 
 @dataclass(frozen=True)
@@ -127,8 +127,9 @@ class SignalScores(dict[str, Scores]):
             proposed.append(self[name].best(remaining, signals.order, count))
             remaining[np.arange(len(remaining))[:, None], proposed[-1]] = False  # a -1 means that none remains anyway
         courses, names = np.hstack(proposed), signals.design.features
+        real = courses >= 0
         read = dict.fromkeys([*map(signal_of, names), *signals.design.formula]).keys() & signals.scorers
-        values = {name: self[name].at(courses) * (courses >= 0) for name in read}
+        values = {name: self[name].at(courses) * real for name in read}
         self.terms = {name: np.float32(weight) * values[name] for name, weight in signals.design.formula.items()}
         """(learners, candidates): each signal's term in the formula."""
         values[FORMULA] = np.sum([*self.terms.values()], axis=0)
@@ -138,12 +139,17 @@ class SignalScores(dict[str, Scores]):
             if name in LEARNER_FEATURES:
                 feature[:] = LEARNER_FEATURES[name](self.learners, signals.present, named)[:, None]
             else:
-                feature[:] = _view(name, values[signal_of(name)], signals.floors.get(signal_of(name), FORMULA_FLOOR))
-        return Candidates(courses, np.ascontiguousarray(features.transpose(1, 2, 0)))
+                _view(name, values[signal_of(name)], signals.floors.get(signal_of(name), FORMULA_FLOOR), feature)
+        return Candidates(courses, features.transpose(1, 2, 0))
 
 
-def _view(feature: str, values: np.ndarray, floor: float | None) -> np.ndarray:
+def _view(feature: str, values: np.ndarray, floor: float | None, out: np.ndarray) -> None:
+    """Write a signal's feature into `out`. Both it and `values` are (learners, candidates)."""
     if feature.endswith(RELATIVE):
-        return ratio(values, np.abs(values).max(axis=1, keepdims=True))
-    values = values.max(axis=1, keepdims=True) if feature.endswith(OF_THE_BEST) else values
-    return values if floor is None else np.log(values.clip(min=0) + np.float32(floor))
+        np.multiply(values, ratio(np.float32(1), np.abs(values).max(axis=1, keepdims=True)), out=out)
+    elif floor is None:
+        out[:] = values
+    elif feature.endswith(OF_THE_BEST):
+        out[:] = np.log(values.max(axis=1, keepdims=True).clip(min=0) + np.float32(floor))
+    else:
+        np.log(np.add(np.maximum(values, 0, out=out), np.float32(floor), out=out), out=out)

@@ -1,8 +1,8 @@
 """Fits the blend's ranker on the held-out data, and decides whether it beats the blend's parts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -55,13 +55,21 @@ def _fit(signals: Mapping[str, Signal], training: Training) -> Fit:
 
 
 def _observer(signals: Mapping[str, Signal], design: Design, context: Context) -> Observer:
-    bound = BoundSignals.bind(signals, design, PARTS, context)
+    bound = BoundSignals.bind(signals, design, (), context)
+    scorer = cache(lambda name: signals[name].bind(context))
 
-    def observer(learners: Histories, allowed: np.ndarray, truth: Truth) -> tuple[dict[str, Scores], Rows]:
+    def observer(
+        learners: Histories, allowed: np.ndarray, truth: Truth
+    ) -> tuple[dict[str, Callable[[], Scores]], Rows]:
         parts = SignalScores(bound, learners, allowed)
         courses, features = parts.candidates()
         rows = {"courses": courses, "features": features.astype(np.float16), "taken": truth.hits(courses)}
-        return {name: parts[name] for name in PARTS}, rows
+
+        def score(name: str) -> Scores:
+            """A part that the ranker does not read is bound only if it is measured."""
+            return parts[name] if name in parts else scorer(name).score(learners, allowed)
+
+        return {name: partial(score, name) for name in PARTS}, rows
 
     return observer
 
@@ -76,7 +84,11 @@ def fit_and_check(found: Rows, features: list[str], holdout: Holdout, config: Co
     too_few = "The log has too few examples to fit the blend's ranker, so it weighs its signals by a fixed formula."
     if not found:
         return Ranker.untrained(prior), Check("blend", held_out=holdout.describe(), warning=too_few)
-    candidates, taken, wanted = Candidates(found["courses"], found["features"]), found["taken"], found["wanted"]
+    candidates, taken, wanted = (
+        Candidates(found["courses"], found["features"].astype(np.float32)),
+        found["taken"],
+        found["wanted"],
+    )
     # As in NDCG, a course counts for less, the more courses there are to find.
     worth = (
         taken.sum(axis=1)

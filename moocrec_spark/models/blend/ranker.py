@@ -67,19 +67,25 @@ class Ranker:
         `targets` is (learners, candidates), and each of its rows sums to one.
         """
         logits, units = self._forward(candidates)
-        inputs = (candidates.features.reshape(-1, len(self.mean)) - self.mean) / self.deviation
         errors = (softmax(logits, axis=1) - targets).ravel() / np.float32(len(targets))
-        through = (units > 0) * errors[:, None]
-        return [inputs.T @ through * self.output, through.sum(axis=0) * self.output, errors @ units, errors @ inputs]
+        through = np.vstack([(units > 0) * errors, errors])
+        sums = through.sum(axis=1)
+        by_input = (
+            through @ candidates.features.reshape(-1, len(self.mean)) - sums[:, None] * self.mean
+        ) / self.deviation
+        return [by_input[:-1].T * self.output, sums[:-1] * self.output, units @ errors, by_input[-1]]
 
     def _forward(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
-        # Standardising is folded into the weights, which saves two passes over the features.
-        features, hidden = candidates.features.reshape(-1, len(self.mean)), self.hidden / self.deviation[:, None]
-        linear = self.linear / self.deviation
-        units = features @ hidden
-        units += self.hidden_bias - self.mean @ hidden
+        """The logits, and the hidden units, (units, learners * candidates)."""
+        # Standardising is folded into the weights, and both paths share a product, so the features are read once.
+        weights = np.column_stack([self.hidden, self.linear]) / self.deviation[:, None]
+        shifts = self.mean @ weights
+        weights[:, -1] += self.prior
+        sums = weights.T @ candidates.features.reshape(-1, len(self.mean)).T
+        units, shifts = sums[:-1], shifts - np.append(self.hidden_bias, np.float32(0))
+        units -= shifts[:-1, None]
         np.maximum(units, 0, out=units)
-        logits = units @ self.output + features @ (self.prior + linear) - self.mean @ linear
+        logits = self.output @ units + sums[-1] - shifts[-1]
         return np.where(candidates.courses >= 0, logits.reshape(candidates.courses.shape), -np.inf), units
 
 

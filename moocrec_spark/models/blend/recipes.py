@@ -55,7 +55,6 @@ DAYS = Recipe(
         "taken with 5": 0.2,
         "taken with, cosine": 0.16,
         "later visit 30": 0.14,
-        "sodnn": 0.12,
         "alike": 0.12,
         "trend 1": 0.16,
         "trend 3": 0.22,

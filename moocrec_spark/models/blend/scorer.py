@@ -24,7 +24,7 @@ from moocrec_spark.models.blend.ranker import Ranker
 from moocrec_spark.models.contract import Context, Signal
 from moocrec_spark.models.scores import Cause, Causes, Scores
 
-RATINGS_FROM = "cluster-cf"
+NEIGHBOURS, BIASES = "cluster-cf", "recent bias"
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,14 @@ class BlendModel:
     """None if the ranker lost to a single signal in the check; `best_part` then scores alone."""
     best_part: str
 
+    @property
+    def ratings_from(self) -> str:
+        """The signal that predicts ratings. Neighbours are too costly to search for that alone."""
+        return NEIGHBOURS if NEIGHBOURS in self.design.signals(self.best_part) else BIASES
+
     def signals(self) -> list[str]:
         """The names of the signals that scoring reads."""
-        return self.design.signals(RATINGS_FROM, *[self.best_part] * (self.ranker is None))
+        return self.design.signals(self.ratings_from, *[self.best_part] * (self.ranker is None))
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class BlendScores(Scores):
         super().__init__(from_columns(courses, values, len(order)))
 
     def ratings(self, picks: np.ndarray) -> np.ndarray:
-        return self.parts[RATINGS_FROM].ratings(picks)
+        return self.parts[self.model.ratings_from].ratings(picks)
 
     def causes(self, picks: np.ndarray) -> Causes:
         """The cause given by the family of signals that raised each pick most, among those that can give one."""

@@ -1,7 +1,8 @@
 """Runs the training loop on Spark. Examples go from the executors' cache to the ranks; only weights come back."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Log, in_share
 from moocrec_spark.dataset.parcels import gather
 from moocrec_spark.models.sodnn.loop import Loop, Progress, Task
-from moocrec_spark.models.sodnn.ranks import Address, Rank, joined, rendezvous
+from moocrec_spark.models.sodnn.ranks import Address, Rank, is_local, joined, rendezvous
 from moocrec_spark.models.sodnn.runtime import start_tensorflow
 
 ATTEMPTS = 3
@@ -40,12 +41,14 @@ def launch(log: Log, task: Task, workers: int, share: float = 1.0) -> tuple[Prog
     progress, failures = Progress(), 0
     logger.info(
         f"The network trains on {'one rank' if workers == 1 else f'{workers} ranks'}, with "
-        + ("all the learners." if share == 1 else f"{share:.1%} of the learners, which `sample.per_rank` allows.")
+        + ("all the learners." if share == 1 else f"{share:.1%} of the learners, as the settings in `sample` allow.")
     )
     while not progress.finished:
         try:
             with rendezvous(context, workers) as address:
-                rank = partial(run_rank, task, progress, address, threads, nobody)
+                rank = partial(
+                    run_rank, task, progress, address, partial(start_tensorflow, threads, is_local(context)), nobody
+                )
                 progress, *ranks = gather(histories, log.catalogue.ids, rank, barrier=workers > 1)
             failures = 0
             if not progress.finished:
@@ -55,6 +58,8 @@ def launch(log: Log, task: Task, workers: int, share: float = 1.0) -> tuple[Prog
             if failures == ATTEMPTS or not _LOST.search(str(error)):
                 raise
             logger.warning(f"Training lost a worker, and goes on from {progress.place}.")
+    if len({(rank.host, rank.gpu) for rank in ranks if rank.gpu}) < sum(rank.gpu is not None for rank in ranks):
+        logger.warning("Spark gave several ranks the same GPU. Give each executor one GPU, and lower --workers.")
     return progress, ranks
 
 
@@ -62,18 +67,19 @@ def run_rank(
     task: Task,
     progress: Progress,
     address: Address | None,
-    threads: int,
+    start: Callable[[], str],
     nobody: Histories,
     batches: Iterator[Histories],
 ) -> Iterator[Any]:
     """One rank's part in a round. Rank 0 yields the new `Progress`, and then every rank yields its `Rank`.
 
+    `start` starts TensorFlow and gives its device.
     `nobody` is an empty block of learners, for a rank whose partition is empty but which must still join each step.
     """
-    start_tensorflow(threads)
+    device = start()
     learners = Histories.concat(list(batches) or [nobody])
     with joined(address) as (rank, sum_over_ranks):
         progress = Loop(task, learners, rank.number, sum_over_ranks).run(progress)
     if rank.number == 0:
         yield progress
-    yield rank
+    yield replace(rank, device=device)

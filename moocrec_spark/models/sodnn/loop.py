@@ -89,7 +89,8 @@ class Loop:
         )
         self.passes = plan(self.settings, self.counts)
         self.network = SequenceNetwork(task.encoder, task.seed)
-        self.network.course_bias.assign(np.log(task.softmaxes[0].popularity * learners.catalogue_size)[:, None] / 2)
+        bias = np.log(task.softmaxes[0].popularity * learners.catalogue_size)[:, None] / 2
+        self.network.weights["course_bias"].assign(bias)
         self.trainer = Trainer(self.network, sum_over_ranks, weight_decay(self.settings, self.counts[0].sum()))
         self.untrained = self.trainer.export_state() if networks > 1 else []
 

@@ -1,5 +1,6 @@
 """A trained network as plain arrays, and how it is trained and carried over to today's catalogue."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from moocrec_spark.models.sodnn.inputs import Encoder
 from moocrec_spark.models.sodnn.launch import launch
 from moocrec_spark.models.sodnn.loop import Loss, Task, Weights
 from moocrec_spark.models.sodnn.ranks import Rank, choose_workers
-from moocrec_spark.models.sodnn.scorer import Networks, Sodnn
+from moocrec_spark.models.sodnn.scorer import AmongCandidates, Networks, Sodnn
 
 MAX_TERMS = 20_000
 """Only the commonest traits and title words get an embedding."""
@@ -38,7 +39,7 @@ class NetworkModel:
     losses: list[Loss]
     ranks: list[Rank]
     learner_share: float = 1.0
-    """The share of the learners that it trained on, which `sample.per_rank` bounds."""
+    """The share of the learners that it trained on, which `sample.per_rank` and `sample.nightly_per_rank` bound."""
 
     def encoder(self, log: Log, profiles: ProfileModel, config: Config) -> Encoder:
         """What turns this log's histories into the network's inputs."""
@@ -82,7 +83,8 @@ def _fit(training: Training) -> Fit:
     log, config = training.log, training.config
     model, workers = untrained(log, config), choose_workers(log.histories.sparkSession.sparkContext, config.workers)
     task = training_task(model, log, training.whole, training.learned["profiles"], training.holdout, config)
-    share = min(1.0, workers * config.sample.per_rank / training.whole.summary.enrolments)
+    most = min(config.sample.per_rank, config.sample.nightly_per_rank if isinstance(config.horizon, int) else math.inf)
+    share = min(1.0, workers * most / training.whole.summary.enrolments)
     progress, ranks = launch(log, task, workers, share)
     *earlier, final = (
         replace(model, weights=progress.weights_after(stage), losses=progress.losses, ranks=ranks, learner_share=share)
@@ -100,6 +102,11 @@ def bind_network(context: Context) -> Sodnn:
 
     networks = context.keep(("networks", repr(SODNN.depends_on(config))), model, load)
     return Sodnn(replace(networks.encoder, memory=Memory(log.summary, config.profiles.forgetting)), networks)
+
+
+def among_candidates(context: Context) -> AmongCandidates:
+    """The network as a signal that proposes no candidates, which saves scoring the whole catalogue."""
+    return AmongCandidates(bind_network(context))
 
 
 SODNN = Recommender(

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from pyspark import BarrierTaskContext, SparkContext
 
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.models.sodnn.runtime import given_gpu
 
 if TYPE_CHECKING:
     from moocrec_spark.models.sodnn.trainer import SumOverRanks
@@ -29,6 +30,9 @@ class Rank:
     local_rank: int = 0
     host: str | None = None
     gpu: str | None = None
+    """The address of the GPU that Spark gave it."""
+    device: str | None = None
+    """What TensorFlow computed on, such as `CPU:0` or `GPU:0`."""
 
 
 def choose_workers(context: SparkContext, wanted: int) -> int:
@@ -123,7 +127,7 @@ def joined(address: Address | None) -> Iterator[tuple[Rank, "SumOverRanks"]]:
 
     With no `address` the task trains alone, and Horovod is not imported.
     """
-    gpu = os.environ.get("CUDA_VISIBLE_DEVICES") or None
+    gpu = given_gpu() or None
     if address is None:
         yield Rank(gpu=gpu), list
         return

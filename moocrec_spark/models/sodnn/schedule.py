@@ -13,8 +13,8 @@ WARM_UP = 0.15
 FINISH_RATE = 0.3
 """The finish phase's peak learning rate, as a share of the main phase's."""
 FINISH_SHARE = 0.5
-"""The finish phase's number of epochs, as a share of the main phase's."""
-NIGHTLY_EPOCHS = 0.6
+"""The finish phase's number of epochs, as a share of the main phase's; half of that if it replays nights."""
+NIGHTLY_EPOCHS = 0.25
 """The share of the usual epochs for a horizon in days, where trends decide more than the network does."""
 REPLAYED = 6
 """The finish phase mixes each held-out example with at most this many others, so that they are not forgotten.
@@ -64,7 +64,7 @@ def plan(settings: Network, examples: np.ndarray) -> list[Pass]:
     usual = np.clip(round(5 * (400_000 / total) ** 0.35), 2, 12)
     epochs = settings.epochs or math.ceil(usual * (NIGHTLY_EPOCHS if replays_nights else 1))
     batch = settings.batch or int(np.clip(2 ** round(math.log2(1.6 * total**0.5)), 64, 4096))
-    passes, finishes = [], math.ceil(epochs * FINISH_SHARE)
+    passes, finishes = [], math.ceil(epochs * FINISH_SHARE * (0.5 if replays_nights else 1))
     for network, counts in enumerate(examples.T.tolist()):
         steps = max(1, math.ceil(counts[0] / batch))
         passes += [Pass(network, "bpr", i, settings.bpr_epochs, steps) for i in range(settings.bpr_epochs)]

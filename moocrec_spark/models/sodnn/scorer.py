@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from moocrec_spark.core.compiled import compiled
+from moocrec_spark.core.picks import dots_at
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.scores import Cause, Causes, Scores
+from moocrec_spark.models.sodnn.forward import Forward
 from moocrec_spark.models.sodnn.inputs import Encoder, Inputs, Prefixes
 from moocrec_spark.models.sodnn.loop import Weights
-from moocrec_spark.models.sodnn.runtime import start_tensorflow
 
 EXPLAINING_COURSES = 4
 """How many of the latest courses are tried as the cause of a recommendation."""
@@ -22,38 +23,28 @@ CACHED_CELLS = 100_000
 
 
 class Loaded:
-    """One trained network, loaded into TensorFlow.
-
-    `embeddings` and `outputs` are those of `CourseVectors` for the whole catalogue, and `queries` is the network's
-    compiled forward pass.
-    """
+    """One trained network, with `embeddings` and `outputs` as in `CourseVectors`, for the whole catalogue."""
 
     def __init__(self, encoder: Encoder, weights: Weights) -> None:
-        start_tensorflow()
-        import tensorflow as tf
-
-        from moocrec_spark.models.sodnn.network import INPUTS, SequenceNetwork
-
-        network = SequenceNetwork(encoder, seed=0)
-        network.import_weights(weights)
-        vectors = network.vectors(encoder.all_courses)
-        self.embeddings, self.outputs = vectors.embeddings.numpy(), vectors.outputs.numpy()
+        self.forward = Forward(encoder.settings, weights)
+        self.vectors = self.forward.vectors(encoder.all_courses)
+        self.embeddings, self.outputs = self.vectors.embeddings, self.vectors.outputs
         self.average_output = self.outputs.mean(axis=0)
-        self.queries = tf.function(
-            lambda inputs: network.call(inputs, vectors), input_signature=[INPUTS], autograph=False
-        )
+
+    def queries(self, inputs: Inputs) -> np.ndarray:
+        return self.forward.queries(inputs, self.vectors)
 
 
 @dataclass(frozen=True)
 class Networks:
-    """The weights of each network. Replayed nights share one of these, so that TensorFlow loads them once."""
+    """The weights of each network. Replayed nights share one of these, so that their vectors are made once."""
 
     encoder: Encoder
     weights: list[Weights]
 
     @cached_property
     def loaded(self) -> list[Loaded]:
-        """Loaded on first use, so that the driver never imports TensorFlow."""
+        """Made on first use, on the executors."""
         return [Loaded(self.encoder, weights) for weights in self.weights]
 
 
@@ -67,6 +58,37 @@ class Sodnn:
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
         """Next-course probabilities, (learners, courses), over the courses in the mask `allowed`, of the same shape."""
         return NetworkScores(self, learners, allowed)
+
+    def queries(self, learners: Histories) -> Iterator[tuple[Loaded, np.ndarray, Inputs, np.ndarray]]:
+        """Each network, with the rows of the learners that it scores, their inputs and their queries."""
+        prefixes, lengths = Prefixes(self.encoder, learners), learners.lengths
+        cluster = prefixes.clusters(np.arange(len(lengths)), lengths)
+        for number, network in enumerate(self.networks.loaded):
+            rows = np.flatnonzero((cluster == number) | (len(self.networks.loaded) == 1))
+            inputs = prefixes.encode(rows, lengths[rows], cluster[rows])
+            yield network, rows, inputs, network.queries(inputs)
+
+
+@dataclass(frozen=True)
+class AmongCandidates:
+    """Scores only the courses that it is asked about: each one's probability of being the next, if one of them is."""
+
+    model: Sodnn
+
+    def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
+        return _CandidateScores(self.model, learners)
+
+
+class _CandidateScores(Scores):
+    def __init__(self, model: Sodnn, learners: Histories) -> None:
+        self.model, self.learners, self.cause = model, learners, Cause.NONE
+
+    def at(self, picks: np.ndarray) -> np.ndarray:
+        chances = np.empty(picks.shape, np.float32)
+        for network, rows, _, queries in self.model.queries(self.learners):
+            chances[rows] = dots_at(queries, network.outputs, picks[rows])
+        _softmax(chances, picks >= 0)
+        return chances
 
 
 def _softmax(logits: np.ndarray, allowed: np.ndarray) -> None:
@@ -110,7 +132,7 @@ class NetworkScores(Scores):
 
     def __init__(self, model: Sodnn, learners: Histories, allowed: np.ndarray) -> None:
         self.model, self.learners = model, learners
-        self.parts = [(*part, np.asarray(part[0].queries(part[2]))) for part in self._inputs()]
+        self.parts = list(model.queries(learners))
         chances = np.empty(allowed.shape, np.float32)
         for network, rows, _, queries in self.parts:
             if len(rows) == len(chances):
@@ -121,14 +143,6 @@ class NetworkScores(Scores):
         for start in range(0, len(chances), at_once):
             _softmax(chances[start : start + at_once], allowed[start : start + at_once])
         super().__init__(chances)
-
-    def _inputs(self) -> Iterator[tuple[Loaded, np.ndarray, Inputs]]:
-        """Each network, with the rows of the learners that it scores and their inputs."""
-        prefixes, lengths = Prefixes(self.model.encoder, self.learners), self.learners.lengths
-        cluster = prefixes.clusters(np.arange(len(lengths)), lengths)
-        for number, network in enumerate(self.model.networks.loaded):
-            rows = np.flatnonzero((cluster == number) | (len(self.model.networks.loaded) == 1))
-            yield network, rows, prefixes.encode(rows, lengths[rows], cluster[rows])
 
     def causes(self, picks: np.ndarray) -> Causes:
         """Explain each of `picks`, (learners, k), by ablation.
@@ -142,7 +156,7 @@ class NetworkScores(Scores):
             picked = network.outputs[picks[rows]] - network.average_output
             largest = np.zeros(picked.shape[:2], np.float32)
             for kind, course, reduced in self._without_each(rows, inputs):
-                drop = (picked @ (queries - np.asarray(network.queries(reduced)))[:, :, None])[:, :, 0]
+                drop = (picked @ (queries - network.queries(reduced))[:, :, None])[:, :, 0]
                 row, pick = np.nonzero(drop > largest + 1e-4)
                 causes.kind[rows[row], pick], causes.course[rows[row], pick] = kind, course[row]
                 largest = np.maximum(largest, drop)

@@ -6,17 +6,17 @@ import numpy as np
 import tensorflow as tf
 
 from moocrec_spark.models.sodnn.examples import Batch
-from moocrec_spark.models.sodnn.inputs import CourseSet
-from moocrec_spark.models.sodnn.network import INPUTS, SequenceNetwork, weighted_sums
+from moocrec_spark.models.sodnn.inputs import CourseSet, Inputs
+from moocrec_spark.models.sodnn.network import SequenceNetwork, weighted_sums
 from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
 
 SumOverRanks = Callable[[list[tf.Tensor]], list[tf.Tensor]]
 """An allreduce: returns each tensor summed over all ranks."""
 
-_CELLS, _FLOATS, _NUMBERS = INPUTS.course_cells, INPUTS.course_weights, INPUTS.cluster
+_CELLS, _NUMBERS = tf.TensorSpec([None, 2], tf.int64), tf.TensorSpec([None], tf.int64)
+_FLOATS = tf.TensorSpec([None], tf.float32)
 _PAIRS = tf.TensorSpec([2, None], tf.int32)
 _COURSES = CourseSet(_NUMBERS, tf.TensorSpec([None, 1], tf.float32), _PAIRS, _PAIRS)
-_BATCH = Batch(_COURSES, INPUTS, _NUMBERS, _FLOATS, _CELLS, _CELLS, _FLOATS, _FLOATS)
 _RATE, _SEED = tf.TensorSpec([], tf.float32), tf.TensorSpec([2], tf.int64)
 
 
@@ -29,16 +29,19 @@ class Trainer:
 
     def __init__(self, network: SequenceNetwork, sum_over_ranks: SumOverRanks, weight_decay: float) -> None:
         self.network, self.sum_over_ranks = network, sum_over_ranks
-        self.weights = [weight.value for weight in network.trainable_weights]
+        self.weights = [*network.weights.values()]
+        self.on_gpu = "GPU" in self.weights[0].device
         self.optimizers = [
-            (RowAdamW if w.name.startswith("course_") else AdamW)(w.value, weight_decay * ("bias" not in w.name))
-            for w in network.trainable_weights
+            (RowAdamW if name.startswith("course_") else AdamW)(weight, weight_decay * ("bias" not in name))
+            for name, weight in network.weights.items()
         ]
         self.steps = tf.Variable(0.0, dtype=tf.float64)
         self.state = [*(variable for optimizer in self.optimizers for variable in optimizer.state), self.steps]
-        self.step = tf.function(self._step, input_signature=[_BATCH, _RATE, _SEED], autograph=False)
-        self.bpr_step = tf.function(self._bpr_step, input_signature=[_BATCH, _RATE, _SEED], autograph=False)
-        self.loss = tf.function(self._loss, input_signature=[_BATCH], autograph=False)
+        inputs = Inputs(_CELLS, _FLOATS, _CELLS, _FLOATS, tf.TensorSpec([None, network.plain_size]), _NUMBERS)
+        batch = Batch(_COURSES, inputs, _NUMBERS, _FLOATS, _CELLS, _CELLS, _FLOATS, _FLOATS)
+        self.step = tf.function(self._step, input_signature=[batch, _RATE, _SEED], autograph=False)
+        self.bpr_step = tf.function(self._bpr_step, input_signature=[batch, _RATE, _SEED], autograph=False)
+        self.loss = tf.function(self._loss, input_signature=[batch], autograph=False)
 
     def gradients(self, batch: Batch, dropout_seed: tf.Tensor | None) -> tuple[list[tf.Tensor], tf.Tensor]:
         """This rank's gradient for each of `self.weights`, and the summed, weighted cross-entropy that they are of."""
@@ -66,16 +69,20 @@ class Trainer:
 
     def _forward(self, batch: Batch, dropout_seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
         """The queries, (examples, n), and the output vectors, (columns, n), with the logQ correction in their bias."""
-        vectors = self.network.vectors(batch.courses)
+        vectors = self.network.forward.vectors(batch.courses)
         outputs = tf.gather(vectors.outputs, batch.columns)
         correction = tf.pad(batch.log_chance[:, None], [[0, 0], [outputs.shape[1] - 1, 0]])
-        return self.network.call(batch.inputs, vectors, dropout_seed), outputs - correction
+        return self.network.queries(batch.inputs, vectors, dropout_seed), outputs - correction
 
     def _softmax(self, batch: Batch, queries: tf.Tensor, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The probabilities, (examples, columns), with taken courses masked, and the summed cross-entropy."""
         logits = tf.matmul(queries, outputs, transpose_b=True)
-        taken = tf.SparseTensor(batch.taken, tf.fill(tf.shape(batch.taken)[:1], -1e9), tf.shape(logits, tf.int64))
-        chances = tf.nn.softmax(tf.sparse.add(logits, taken))
+        masks = tf.fill(tf.shape(batch.taken)[:1], -1e9)
+        if self.on_gpu:
+            logits = tf.tensor_scatter_nd_add(logits, batch.taken, masks)
+        else:  # much faster on a CPU, but it has no GPU kernel
+            logits = tf.sparse.add(logits, tf.SparseTensor(batch.taken, masks, tf.shape(logits, tf.int64)))
+        chances = tf.nn.softmax(logits)
         label_weights = batch.label_shares * tf.gather(batch.weights, batch.labels[:, 0])
         return chances, -tf.reduce_sum(label_weights * tf.math.log(tf.gather_nd(chances, batch.labels) + 1e-12))
 
@@ -87,7 +94,7 @@ class Trainer:
         inputs, poolings = batch.inputs, len(self.network.settings.pools)
         count, example = tf.shape(inputs.cluster)[0], batch.labels[:, 0]
         with tf.GradientTape() as tape:
-            embeddings = self.network.vectors(batch.courses).embeddings
+            embeddings = self.network.forward.vectors(batch.courses).embeddings
             history = tf.gather(embeddings, inputs.course_cells[:, 1])
             learners = tf.math.unsorted_segment_mean(history, inputs.course_cells[:, 0] // poolings, count)
             liked = tf.gather(embeddings, tf.gather(batch.columns, batch.labels[:, 1]))

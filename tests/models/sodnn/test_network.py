@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -11,8 +13,10 @@ from moocrec_spark.io.tables import Course
 from moocrec_spark.models.scores import Cause
 from moocrec_spark.models.sodnn import loop
 from moocrec_spark.models.sodnn.examples import Examples, Softmax, courses_read, narrowed
+from moocrec_spark.models.sodnn.forward import Forward
 from moocrec_spark.models.sodnn.loop import Loop, Progress
 from moocrec_spark.models.sodnn.model import bind_network
+from moocrec_spark.models.sodnn.network import TENSORFLOW
 from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
 from moocrec_spark.models.sodnn.scorer import _softmax
 from tests.networks import make_task, train_here
@@ -74,27 +78,40 @@ def test_fields_are_embedded_one_hot_or_standardised():
     assert fields.plain(log.sample)[[0, 5]].tolist() == [[0, 1, -1], [1, 0, 1]]
 
 
-def test_the_written_out_gradient_equals_tensorflows(monkeypatch):
+def test_the_written_out_gradient_equals_tensorflows():
     log = make_log(PATHS, [Course(id_, f"Course {id_ > 'c'}") for id_ in "abcdefg"])
     task = make_task(log, Config())
     trainer, batch = Loop(task, log.sample, 0, list).trainer, whole_batch(log, Config())
     found, found_loss = trainer.gradients(tf.nest.map_structure(tf.constant, batch), None)
-    monkeypatch.setattr(
-        "moocrec_spark.models.sodnn.network.weighted_sums",
-        lambda cells, weights, rows, table: tf.scatter_nd(cells, weights, [int(rows), table.shape[0]]) @ table,
+    plain = TENSORFLOW._replace(
+        weighted_sums=lambda cells, weights, rows, table: (
+            tf.scatter_nd(cells, weights, [int(rows), table.shape[0]]) @ table
+        ),
+        summed_terms=lambda _, table: tf.matmul(task.encoder.content.toarray(), table),
     )
-    monkeypatch.setattr(
-        "moocrec_spark.models.sodnn.network.summed_terms", lambda _, table: task.encoder.content.toarray() @ table
-    )
+    forward = replace(trainer.network.forward, ops=plain)
     shape = (len(batch.inputs.cluster), 7)
     with tf.GradientTape() as tape:
-        vectors = trainer.network.vectors(batch.courses)
-        logits = trainer.network.call(batch.inputs, vectors) @ tf.transpose(vectors.outputs)
+        vectors = forward.vectors(batch.courses)
+        logits = forward.queries(batch.inputs, vectors) @ tf.transpose(vectors.outputs)
         chances = tf.nn.log_softmax(logits + dense(batch.taken, -1e9, shape))
         loss = -tf.reduce_sum(chances * dense(batch.labels, batch.label_shares, shape) * batch.weights[:, None])
     assert float(found_loss) == pytest.approx(float(loss), rel=1e-5)
     for ours, theirs in zip(found, tape.gradient(loss, trainer.weights), strict=True):
         np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(theirs), atol=1e-3)
+
+
+@pytest.mark.parametrize("config", [Config(), PAPER])
+def test_scoring_in_numpy_gives_the_logits_of_training(config):
+    log = make_log(PATHS, [Course(id_, f"Course {id_ > 'c'}") for id_ in "abcdefg"], job=[["nurse"]] * 60)
+    trained = Loop(make_task(log, network(config, epochs=2)), log.sample, 0, list)
+    trained.run(Progress())
+    batch, logits = whole_batch(log, config), []
+    for forward in (trained.network.forward, Forward(config.network, trained.network.export_weights())):
+        vectors = forward.vectors(batch.courses)
+        logits.append(np.asarray(forward.queries(batch.inputs, vectors)) @ np.asarray(vectors.outputs).T)
+    assert logits[1].dtype == np.float32 and logits[0].std(axis=0).min() > 0
+    np.testing.assert_allclose(*logits, atol=1e-5)
 
 
 def test_a_step_over_the_courses_that_it_reads_has_the_gradient_of_one_over_all():

@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from moocrec_spark.core.arrays import cell_rows, strongest, with_values
+from moocrec_spark.core.arrays import Sparse, scaled_rows
 from moocrec_spark.core.top import popularity_order
 from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.blend.signals.trends import trend_shares, visit_shares, visits
 from moocrec_spark.models.contract import LEVEL, RELATIVE, Context, Signal
-from moocrec_spark.models.links import LINKS_PER_COURSE, NEARBY, SHARE_PRIOR, Links, row_shares
+from moocrec_spark.models.links import LINKS_PER_COURSE, NEARBY, SHARE_PRIOR, Links
 from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Cause
 
@@ -42,9 +42,10 @@ TAKEN_WITH = Count("taken with", partial(_cells, False, None), symmetric=True)
 LATER_VISIT = Count("later visit", partial(_cells, False, False))
 
 
-def _prior(count: Count) -> float:
-    """A short half-life leaves little weight in a row, so its shares are shrunk less."""
-    return 0.5 if count.half_life <= 30 else 1.0
+def _shares(context: Context, count: Count, courses: np.ndarray | None = None) -> Sparse:
+    """Each row's heaviest cells over its total. A short half-life leaves little weight, so it is shrunk less."""
+    _, matrix, totals = context.log.counted.heaviest(count, LINKS_PER_COURSE, courses)
+    return scaled_rows(matrix, 1 / (totals + (0.5 if count.half_life <= 30 else 1.0)))
 
 
 def shares(count: Count, half_life: float, decay: float, views: tuple[str, ...] = (LEVEL, RELATIVE)) -> Signal:
@@ -52,8 +53,7 @@ def shares(count: Count, half_life: float, decay: float, views: tuple[str, ...] 
     count = replace(count, half_life=half_life)
 
     def bind(context: Context) -> Links:
-        counted = context.log.counted[count]
-        return Links(row_shares(counted.matrix, counted.totals, _prior(count)), decay, Cause.HISTORY)
+        return Links(_shares(context, count), decay, Cause.HISTORY)
 
     return Signal(bind, floor=1e-3, horizon="days", counts=[count], views=views, family="history")
 
@@ -62,9 +62,9 @@ def cosine(count: Count, sizes: Count) -> Signal:
     """The pairs' count over the geometric mean of the two courses' `sizes`."""
 
     def bind(context: Context) -> Links:
-        matrix, scale = context.log.counted[count].matrix, (context.log.counted[sizes].vector + SHARE_PRIOR) ** -0.5
-        cosines = with_values(matrix, matrix.data * scale[cell_rows(matrix)] * scale[matrix.indices])
-        return Links(strongest(cosines, LINKS_PER_COURSE), 0.9, Cause.HISTORY)
+        scale = (context.log.counted[sizes].vector + SHARE_PRIOR) ** -0.5
+        matrix = context.log.counted.heaviest(count, LINKS_PER_COURSE, scale=scale).matrix
+        return Links(scaled_rows(matrix, scale), 0.9, Cause.HISTORY)
 
     return Signal(bind, floor=1e-3, horizon="days", counts=[count, sizes], family="history")
 
@@ -76,8 +76,7 @@ def crowd(count: Count, half_life: float) -> Signal:
     def bind(context: Context) -> Popularity:
         weights = trend_shares(context, CROWD_HALF_LIFE)
         weights[popularity_order(weights)[CROWD_COURSES:]] = 0
-        counted = context.log.counted.rows(count, weights > 0)
-        return Popularity(weights @ row_shares(counted.matrix, counted.totals, _prior(count)), Cause.TRENDING)
+        return Popularity(weights @ _shares(context, count, weights > 0), Cause.TRENDING)
 
     return Signal(
         bind, floor=1e-4, horizon="days", counts=[count, visits(CROWD_HALF_LIFE)], views=(LEVEL,), family="trends"
