@@ -31,6 +31,9 @@ def spark_defaults(master: str, submitted: bool, verbose: bool, log: Path) -> di
         "spark.sql.inMemoryColumnarStorage.compressed": "false",
         "spark.sql.constraintPropagation.enabled": "false",  # slow on the reader's long expressions, for no gain
         "spark.sql.icu.caseMappings.enabled": "false",  # ICU's first lower() goes through all of Unicode
+        # glibc would hand each large array back to the system, and then fault its pages in again for the next one.
+        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(GIB // 8),
+        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(GIB // 4),
     }
     if not verbose:
         defaults["spark.log.level"] = "ERROR"
@@ -41,6 +44,8 @@ def spark_defaults(master: str, submitted: bool, verbose: bool, log: Path) -> di
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.buffer.pageSize": "4m",  # or every small sort and aggregation clears 64 MB
+            # Or a table in thousands of files is listed with a task for each.
+            "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(os.cpu_count() or 1),
         }
     return defaults if submitted else defaults | _jvm_defaults(log)
 

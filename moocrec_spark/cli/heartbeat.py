@@ -11,17 +11,19 @@ from moocrec_spark.core.stages import logger
 
 
 @contextmanager
-def heartbeat(context: SparkContext, seconds: float = 30) -> Iterator[None]:
-    """Every so many seconds, log the tasks of the Spark stages that are running."""
+def heartbeat(context: SparkContext, seconds: float = 15) -> Iterator[None]:
+    """Every so many seconds, log the tasks of the Spark stages that have been running since the last time."""
     tracker, ended = context.statusTracker(), threading.Event()
 
     def beat() -> None:
         with suppress(Py4JError):  # a signal has stopped Spark
+            running: set[int] = set()
             while not ended.wait(seconds):
-                stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
+                earlier, running = running, set(tracker.getActiveStageIds())
+                stages = [stage for stage in map(tracker.getStageInfo, earlier & running) if stage]
                 done, tasks = sum(each.numCompletedTasks for each in stages), sum(each.numTasks for each in stages)
-                if tasks > 1:
-                    logger.info(f"Spark has done {done:,} of this step's {tasks:,} tasks.")
+                if tasks:
+                    logger.info(f"Still working. Tasks done in this Spark stage: {done:,} of {tasks:,}.")
 
     threading.Thread(target=beat, daemon=True).start()
     try:

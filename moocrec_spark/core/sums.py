@@ -154,7 +154,7 @@ def _heaviest(
 @compiled(inline="always")
 def _merit(bits: int, column: int) -> int:
     """Orders a row's cells by the bits of their float32 weights, and equals by their lower column."""
-    return (np.int64(bits) << 31) - column
+    return (int(bits) << 31) - column
 
 
 @compiled()
@@ -174,7 +174,7 @@ def _least_kept(bits: np.ndarray, columns: np.ndarray, most: int, merits: np.nda
             merit = merits[i]
             merits[i], merits[above] = merits[above], merit
             above += np.uint64(merit > pivot)
-        merits[high], merits[above], place = merits[above], pivot, np.int64(above)
+        merits[high], merits[above], place = merits[above], pivot, int(np.int64(above))
         if place == most - 1:
             break
         low, high = (place + 1, high) if place < most - 1 else (low, place - 1)

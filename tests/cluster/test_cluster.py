@@ -28,9 +28,9 @@ def tables(tmp_path_factory):
     return options
 
 
-def start(*command, **variables):
+def start(*command, cwd=None, **variables):
     return psutil.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | variables
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, cwd=cwd, env=os.environ | variables
     )
 
 
@@ -89,7 +89,7 @@ def kill_with_children(process):
 
 
 def kill_an_executor_in_scoring(job, staging):
-    """Neighbours are searched and lists are scored in one stage, which can't end while the workers are frozen."""
+    """The lists are scored in one stage, which can't end while the workers are frozen."""
     (lists,) = wait_for(lambda: list(staging.glob(".out.*/recommendations")))  # the counts before it need the workers
     workers = python_workers(job)
     for _, worker in workers:
@@ -106,8 +106,12 @@ def kill_an_executor_in_scoring(job, staging):
 @needs_horovod
 def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
     subprocess.run([ROOT / "scripts/pack", tmp_path / "packed"], check=True)
-    options = ["--output", tmp_path / "out", "--set", "network.checkpoint_seconds=0"]
-    job = start(ROOT / "scripts/cluster", "--gpus", tmp_path / "packed", ROOT / "jobs/run.py", *tables, *options)
+    # As in cluster deploy mode, the driver starts in a folder that holds only what --files sent.
+    (driver := tmp_path / "driver").mkdir()
+    (driver / "site.toml").write_text("[network]\ncheckpoint_seconds = 0\nepochs = 2\nbatch = 24\n")
+    submit = [ROOT / "scripts/cluster", tmp_path / "packed", "--files", driver / "site.toml", ROOT / "jobs/run.py"]
+    options = ["--output", tmp_path / "out", "--config", "site.toml"]
+    job = start(*submit, *tables, *options, cwd=driver, NUMBA_OPT="0")  # each new executor compiles the kernels
     seen = []
     try:
         read_until(job, "Training made a checkpoint", seen)
@@ -131,7 +135,7 @@ def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
     )
     assert len(lists.drop_duplicates(["learner_id", "course_id"])) == len(lists) == 15_000
     assert record["check"]["gain"]["low"] > 0.2
-    assert [sorted(rank[name] for rank in record["ranks"]) for name in ("gpu", "local_rank")] == [["5", "6"], [0, 1]]
+    assert sorted((rank["local_rank"], rank["device"]) for rank in record["ranks"]) == [(0, "CPU:0"), (1, "CPU:0")]
 
 
 @needs_horovod

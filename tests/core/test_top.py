@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moocrec_spark.core.arrays import Sparse, strongest
-from moocrec_spark.core.picks import product_at, values_at
+from moocrec_spark.core.picks import dots_at, largest_terms, product, product_at, values_at
 from moocrec_spark.core.top import best
 
 
@@ -21,11 +21,23 @@ def test_best_equals_a_full_sort(seed, courses, count, density):
 
 
 @given(st.integers(0, 999))
-def test_a_product_at_the_picks_equals_the_whole_product(seed):
+def test_products_equal_numpys(seed):
     random = np.random.default_rng(seed)
     left, right = (random.integers(-3, 4, shape) * (random.random(shape) < 0.4) for shape in ((5, 7), (7, 9)))
     picks = random.integers(-1, 9, (5, 4))
     assert product_at(Sparse(left), Sparse(right), picks).tolist() == values_at(left @ right, picks).tolist()
+    assert product(Sparse(left), Sparse(right)).toarray().tolist() == (left @ right).tolist()
+    assert dots_at(np.float32(left), np.float32(right.T), picks).tolist() == values_at(left @ right, picks).tolist()
+
+
+@given(st.integers(0, 999))
+def test_the_largest_term_of_a_product_is_named(seed):
+    random = np.random.default_rng(seed)
+    left, right = (random.normal(size=shape) * (random.random(shape) < 0.4) for shape in ((5, 7), (7, 9)))
+    picks = np.array([random.permutation(10)[:4] - 1 for _ in left])
+    terms = left[:, None, :] * right.T[picks]
+    expected = np.where((picks >= 0) & (terms.max(axis=2) > 0), terms.argmax(axis=2), -1)
+    assert largest_terms(Sparse(left), Sparse(right), picks).tolist() == expected.tolist()
 
 
 def test_strongest_keeps_each_rows_largest():

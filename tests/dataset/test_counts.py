@@ -38,6 +38,16 @@ def test_a_count_as_of_a_night_is_the_decayed_sum_of_the_cells_before_it(histori
     assert found.totals == pytest.approx(dense.sum(axis=1), rel=1e-5, abs=1e-19)
 
 
+@given(strategies.histories(least=0), st.integers(1, 6))
+def test_a_count_that_is_read_short_keeps_each_rows_heaviest_scaled_cells(histories, most):
+    dated = count_here([IN_COMMON], 200, make_log(histories, COURSES).sample)[IN_COMMON]
+    scale = np.float32(1 + np.arange(len(IDS)) % 3)
+    whole, short = dated.before(500, 500 * DAY), dated.before(500, 500 * DAY, most=most, scale=scale)
+    expected = whole.matrix.toarray() * scale
+    np.put_along_axis(expected, np.argsort(-expected, axis=1, kind="stable")[:, most:], 0, axis=1)
+    assert short.matrix.toarray().tolist() == expected.tolist() and short.totals.tolist() == whole.totals.tolist()
+
+
 def test_over_the_limit_a_count_keeps_its_heaviest_cells_and_its_totals(monkeypatch):
     monkeypatch.setattr(counts, "SHARDS", 1)
     monkeypatch.setattr(counts, "MAX_CELLS", 3)

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from moocrec_spark.cli import session
+from moocrec_spark.cli.heartbeat import heartbeat
 
 ENDLESS_RUN = """
 import sys
@@ -52,3 +53,9 @@ def test_a_full_disk_is_one_line(capsys, in_python):
         noise.write(b"" if in_python else b"java.io.IOException: No space left on device\n")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) if in_python else RuntimeError("Job aborted")
     assert capsys.readouterr().err == ""
+
+
+def test_a_long_stage_says_how_far_it_has_come(spark, caplog):
+    with caplog.at_level("INFO", "moocrec"), heartbeat(spark.sparkContext, seconds=0.1):
+        spark.range(4, numPartitions=4).selectExpr("java_method('java.lang.Thread', 'sleep', 700L)").collect()
+    assert "Tasks done in this Spark stage: 2 of 4." in caplog.text

@@ -21,6 +21,7 @@ LEARNERS = 600
 ROWS = np.arange(LEARNERS)
 FEATURES = np.random.default_rng(0).normal(size=(LEARNERS, 20, 3)).astype(np.float32)
 CANDIDATES = Candidates(np.tile(np.arange(20), (LEARNERS, 1)), FEATURES)
+SHAPES = [(3, True), (3, True), (3, False), ((3, 4), True), (4, True), (4, True), (3, True)]
 NIGHTS = RecentNights(tuple(Cut(night, 1, night, measured=night >= 7) for night in range(10)), checked_from=7)
 
 
@@ -75,6 +76,15 @@ def test_the_mean_of_rankers_scores_the_mean_of_their_scores():
     candidates = Candidates(np.ones((5, 6)), random.normal(size=(5, 6, 3)))
     expected = np.mean([member.scores(candidates) for member in members], axis=0)
     assert Ranker.mean_of(members).scores(candidates) == pytest.approx(expected)
+
+
+def test_the_fall_of_a_logit_is_that_of_scoring_the_changed_features():
+    random = np.random.default_rng(0)
+    ranker = Ranker(*(random.uniform(0.5, 2, size) - 1.25 * signed for size, signed in SHAPES))
+    features, other, courses = random.normal(size=(9, 3)), random.normal(size=(9, 2)), np.ones((1, 9))
+    changed = np.column_stack([other[:, 1], features[:, 1], other[:, 0]])
+    before, after = (ranker.scores(Candidates(courses, each[None]))[0] for each in (features, changed))
+    assert next(ranker.falls(features.T, [([2, 0], other.T)])) == pytest.approx(before - after)
 
 
 def test_with_too_few_examples_the_formula_scores_alone_and_says_so():

@@ -19,6 +19,7 @@ from moocrec_spark.models.blend.recipes import DAYS, NEXT
 from moocrec_spark.models.blend.scorer import BlendModel, BlendScorer
 from moocrec_spark.models.registry import RECOMMENDERS, SIGNALS
 from moocrec_spark.models.sodnn.model import bind_network
+from moocrec_spark.models.sodnn.scorer import AmongCandidates
 from tests import strategies
 from tests.networks import train_here
 from tests.strategies import IDS, subsets
@@ -27,12 +28,15 @@ from tests.support import lists_of, make_context, make_log, make_profiles
 
 @cache
 def network():
-    """Trained and loaded once, since loading it into TensorFlow is slow."""
+    """Trained once, since training is slow."""
     log = make_log([IDS[i:] for i in range(7)], [Course(id_) for id_ in IDS])
     return bind_network(make_context(log, sodnn=train_here(log, Config()), profiles=make_profiles(log)))
 
 
-WITH_NETWORK = SIGNALS | {"sodnn": replace(SIGNALS["sodnn"], bind=lambda context: network())}
+WITH_NETWORK = SIGNALS | {
+    name: replace(SIGNALS[name], bind=lambda context, wrap=wrap: wrap(network()))
+    for name, wrap in (("sodnn", lambda model: model), ("sodnn among candidates", AmongCandidates))
+}
 
 
 def context_of(log, config=None, parts=()):
@@ -48,7 +52,7 @@ def with_blend(context, recipe):
     ranker = fit_ranker(
         candidates, candidates.courses == 3, np.ones(len(learners)), prior, Schedule(5, 8, 0.01, 1), 4, 0
     )
-    return replace(context, learned=context.learned | {"blend": BlendModel(design, ranker, "cluster-cf")})
+    return replace(context, learned=context.learned | {"blend": BlendModel(design, ranker, "blend")})
 
 
 def bind(name, log, config=None):
@@ -56,7 +60,7 @@ def bind(name, log, config=None):
     if name.startswith("blend"):
         context = with_blend(context_of(log, config, SIGNALS.values()), DAYS if name == "blend" else NEXT)
         if name == "blend standing back":
-            context.learned["blend"] = replace(context.learned["blend"], ranker=None)
+            context.learned["blend"] = replace(context.learned["blend"], ranker=None, best_part="cluster-cf")
         return context, BlendScorer.bind(WITH_NETWORK, context)
     config = resolve(name, config or Config())
     context = context_of(log, config, [RECOMMENDERS[config.model]])

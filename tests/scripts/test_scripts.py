@@ -104,6 +104,14 @@ def test_without_horovod_the_demo_says_why_and_uses_one_worker(run, changes, mes
     assert message in said
 
 
+def test_the_gpu_build_replaces_the_cpu_one_after_horovod_is_built(run):
+    assert run("scripts/install", MOOCREC_GPU="yes")[2] == [
+        WITH_HOROVOD,
+        "uv pip uninstall --python .venv tensorflow-cpu",
+        f"{SYNC} --extra gpu --no-install-package tensorflow-cpu --reinstall-package tensorflow",
+    ]
+
+
 def test_horovod_can_be_skipped(run):
     assert run("scripts/install", MOOCREC_HOROVOD="no")[2] == [SYNC]
 

@@ -23,6 +23,13 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def plain(data):
+    """The log without the generated bulk enrolment and assigned course."""
+    special = data.courses.course_id[data.courses.title.str.endswith("at Work")]
+    return data.interactions[~data.interactions.course_id.isin(special)].drop(columns="assigned")
+
+
+@pytest.fixture(scope="session")
 def inputs(tmp_path_factory):
     """Writes tables as CSV files, and returns the options that name them."""
 

@@ -15,9 +15,8 @@ def metrics(folder):
     return table[table.k.isna() | (table.k == 10)].set_index(["model", "segment", "metric"]).sort_index()
 
 
-def test_truth_metrics_equal_those_of_the_written_lists(data, inputs, moocrec, tmp_path):
-    imposed = data.courses.course_id[data.courses.title.str.endswith("at Work")]
-    pairs = data.interactions[~data.interactions.course_id.isin(imposed)].drop_duplicates(["learner_id", "course_id"])
+def test_truth_metrics_equal_those_of_the_written_lists(data, plain, inputs, moocrec, tmp_path):
+    pairs = plain.drop_duplicates(["learner_id", "course_id"])
     held = pairs.sample(frac=0.2, random_state=0)
     unknown = held.head(2).assign(learner_id=["stranger", held.learner_id.iloc[1]], course_id="unheard of")
     truth, tables = pd.concat([held, unknown]), inputs(interactions=pairs.drop(held.index), learners=data.learners)

@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
 from moocrec_spark import train
 from moocrec_spark.dataset.broadcasts import broadcast
@@ -20,13 +19,6 @@ def lists(folder):
 
 def record(folder):
     return json.loads((folder / "run.json").read_text())
-
-
-@pytest.fixture(scope="module")
-def plain(data):
-    """The log without the generated bulk enrolment and assigned course."""
-    special = data.courses.course_id[data.courses.title.str.endswith("at Work")]
-    return data.interactions[~data.interactions.course_id.isin(special)].drop(columns="assigned")
 
 
 def test_a_bulk_enrolment_is_named_and_changes_no_list(plain, data, inputs, moocrec, tmp_path):

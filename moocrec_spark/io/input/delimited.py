@@ -7,7 +7,7 @@ from pyspark.sql import types as T
 
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import among, literal, matches
-from moocrec_spark.io.input.layout import MAX_LINE_BYTES, Layout, find_layout, wrong_encoding
+from moocrec_spark.io.input.layout import MAX_LINE_BYTES, Layout, find_layouts, wrong_encoding
 from moocrec_spark.io.input.names import Role, plain
 from moocrec_spark.io.storage import File
 
@@ -28,8 +28,8 @@ _WINDOWS_BYTES = bytes(byte for byte in range(0x80, 0xA0) if bytes([byte]).decod
 def read_delimited(spark: SparkSession, files: list[File], role: Role) -> tuple[DataFrame, Layout]:
     """The files' rows, as `Source.rows`, and the first file's layout, whose header orders the cells."""
     groups: dict[Layout, list[File]] = {}
-    for file in files:
-        groups.setdefault(find_layout(file, role), []).append(file)
+    for file, layout in zip(files, find_layouts(files, role), strict=True):
+        groups.setdefault(layout, []).append(file)
     first = next(iter(groups))
     frames = []
     for layout, members in groups.items():

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from statistics import mode
@@ -48,9 +49,19 @@ def file_format(file: File) -> Format:
     return "json" if start.startswith(b"{") else "csv"
 
 
-def find_layout(file: File, role: Role) -> Layout:
-    """The layout of a text file. Its header is the first row that, with some delimiter, has the role's columns."""
-    text = _decode(file, role)
+def find_layouts(files: list[File], role: Role) -> Iterator[Layout]:
+    """Each text file's layout. One that starts with an earlier file's header line is not searched again."""
+    known: dict[str, Layout] = {}
+    for file in files:
+        text = _decode(file, role)
+        layout = known.get(line := text.partition("\n")[0]) or _find_layout(file, text, role)
+        if line.strip() and not layout.above:
+            known[line] = layout
+        yield layout
+
+
+def _find_layout(file: File, text: str, role: Role) -> Layout:
+    """The header is the first row that, with some delimiter, has the role's columns."""
     # Splitting at LF alone also reads files that mix LF with CRLF, since cells are trimmed.
     line_end = "\r" if re.match(r"[^\n\r]*\r+[^\n\r]", text) else "\n"
     candidates = []

@@ -75,7 +75,7 @@ class Candidates(NamedTuple):
     features: np.ndarray
     """(learners, candidates, features)."""
 
-    def take(self, rows: np.ndarray) -> "Candidates":
+    def take(self, rows: np.ndarray | slice) -> "Candidates":
         return Candidates(self.courses[rows], self.features[rows])
 
 
@@ -146,7 +146,7 @@ class SignalScores(dict[str, Scores]):
 def _view(feature: str, values: np.ndarray, floor: float | None, out: np.ndarray) -> None:
     """Write a signal's feature into `out`. Both it and `values` are (learners, candidates)."""
     if feature.endswith(RELATIVE):
-        np.multiply(values, ratio(np.float32(1), np.abs(values).max(axis=1, keepdims=True)), out=out)
+        np.multiply(values, ratio(np.ones(1, np.float32), np.abs(values).max(axis=1, keepdims=True)), out=out)
     elif floor is None:
         out[:] = values
     elif feature.endswith(OF_THE_BEST):

@@ -1,6 +1,7 @@
 """A small listwise ranker: one hidden layer and a linear path, added to a fixed weighted sum of the features."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from scipy.special import softmax
 from moocrec_spark.models.blend.features import Candidates
 
 MOST_EPOCHS = 50
+CACHED_LEARNERS = 32
+"""The hidden units of this many learners' candidates fit in a core's cache."""
 FEW_EXAMPLES, FEW_PENALTY = 500, 40
 """With fewer examples, a ranker would do worse than its prior unless it is held closer to it."""
 
@@ -59,7 +62,10 @@ class Ranker:
 
     def scores(self, candidates: Candidates) -> np.ndarray:
         """(learners, candidates): logits, with minus infinity for an empty place."""
-        return self._forward(candidates)[0]
+        blocks = (
+            slice(start, start + CACHED_LEARNERS) for start in range(0, len(candidates.courses) or 1, CACHED_LEARNERS)
+        )
+        return np.vstack([self._forward(candidates.take(rows))[0] for rows in blocks])
 
     def gradients(self, candidates: Candidates, targets: np.ndarray) -> list[np.ndarray]:
         """The gradients of the mean cross-entropy for `hidden`, `hidden_bias`, `output` and `linear`.
@@ -75,18 +81,40 @@ class Ranker:
         ) / self.deviation
         return [by_input[:-1].T * self.output, sums[:-1] * self.output, units @ errors, by_input[-1]]
 
+    def falls(self, features: np.ndarray, changes: Iterable[tuple[list[int], np.ndarray]]) -> Iterator[np.ndarray]:
+        """How far the logits of some `features`, (features, courses), fall under each of the `changes`.
+
+        A change has the places of some features, and their other values, (those features, courses).
+        """
+        weights, shifts = self._folded
+        sums = weights @ features - shifts
+        full = self._logits(sums.copy())
+        for places, values in changes:
+            yield full - self._logits(sums + weights[:, places] @ (values - features[places]))
+
+    @property
+    def _folded(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights on the raw features, (units + 1, features), and what to subtract, (units + 1, 1).
+
+        The last row is the linear path with the prior. In this form the features are read only once.
+        """
+        weights = np.vstack([self.hidden.T, self.linear]) / self.deviation
+        shifts = weights @ self.mean - np.append(self.hidden_bias, np.float32(0))
+        weights[-1] += self.prior
+        return weights, shifts[:, None]
+
+    def _logits(self, sums: np.ndarray) -> np.ndarray:
+        """From the `_folded` sums, whose rows but the last become the hidden units."""
+        return self.output @ np.maximum(sums[:-1], 0, out=sums[:-1]) + sums[-1]
+
     def _forward(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """The logits, and the hidden units, (units, learners * candidates)."""
-        # Standardising is folded into the weights, and both paths share a product, so the features are read once.
-        weights = np.column_stack([self.hidden, self.linear]) / self.deviation[:, None]
-        shifts = self.mean @ weights
-        weights[:, -1] += self.prior
-        sums = weights.T @ candidates.features.reshape(-1, len(self.mean)).T
-        units, shifts = sums[:-1], shifts - np.append(self.hidden_bias, np.float32(0))
-        units -= shifts[:-1, None]
-        np.maximum(units, 0, out=units)
-        logits = self.output @ units + sums[-1] - shifts[-1]
-        return np.where(candidates.courses >= 0, logits.reshape(candidates.courses.shape), -np.inf), units
+        weights, shifts = self._folded
+        sums = weights @ candidates.features.reshape(-1, len(self.mean)).T
+        sums -= shifts
+        return np.where(candidates.courses >= 0, self._logits(sums).reshape(candidates.courses.shape), -np.inf), sums[
+            :-1
+        ]
 
 
 def fit_ranker(

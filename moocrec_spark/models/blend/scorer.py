@@ -15,7 +15,6 @@ from moocrec_spark.models.blend.features import (
     FORMULA,
     FORMULA_FLOOR,
     BoundSignals,
-    Candidates,
     Design,
     SignalScores,
     signal_of,
@@ -107,28 +106,33 @@ class BlendScores(Scores):
             raised[self.new] = values_at(part, picks[self.new])
         if (ranker := self.model.ranker) is None:
             return [*found, ([self.model.best_part], np.ones(picks.shape) * old)]
-        courses, features = self.candidates
+        (courses, features), families = self.candidates, self.parts.signals.families
+        signals = [*map(signal_of, self.model.design.features)]
         places = (courses[:, None, :] == picks[:, :, None]).argmax(axis=2)
-        picked = np.take_along_axis(features, places[:, :, None], axis=1)
-        real = (courses >= 0).astype(np.float32)[:, None, :]
-        average, full = (
-            ratio(real @ features, real.sum(axis=2, keepdims=True)),
-            ranker.scores(Candidates(places, picked)),
-        )
-        signals, families = [*map(signal_of, self.model.design.features)], self.parts.signals.families
-        for family in reversed(
-            dict.fromkeys(filter(None, map(families.get, signals)))
-        ):  # the network's causes cost most
-            own = np.array([families.get(name) == family for name in signals])
-            without = np.where(own, average, picked)
-            if FORMULA in signals:
-                terms = (
-                    ratio((real[:, 0] * term).sum(axis=1), real[:, 0].sum(axis=1))[:, None]
-                    if families[name] == family
-                    else np.take_along_axis(term, places, axis=1)
-                    for name, term in self.parts.terms.items()
-                )
-                without[..., signals.index(FORMULA)] = np.log(sum(terms) + FORMULA_FLOOR)
-            muted = ranker.scores(Candidates(places, without))
-            found.append(([*dict.fromkeys(np.array(signals)[own].tolist())], (full - muted) * old))
+        cells = (np.arange(len(picks))[:, None] * courses.shape[1] + places).ravel()
+        shares = ratio((real := (courses >= 0).astype(np.float32)), real.sum(axis=1, keepdims=True))
+
+        def picked(values: np.ndarray) -> np.ndarray:
+            """From (..., learners, candidates) to (..., learners * picks), as `average` is too."""
+            return values.reshape(*values.shape[:-2], -1).take(cells, axis=-1)
+
+        def average(values: np.ndarray) -> np.ndarray:
+            return np.repeat(np.einsum("...lc,lc->...l", values, shares), picks.shape[1], axis=-1)
+
+        features = features.transpose(2, 0, 1)
+        averages, terms = average(features), {name: (picked(x), average(x)) for name, x in self.parts.terms.items()}
+        members: dict[str, list[int]] = {}
+        for place, name in enumerate(signals):
+            if family := families.get(name):
+                members.setdefault(family, []).append(place)
+
+        def muted(family: str) -> tuple[list[int], np.ndarray]:
+            if FORMULA not in signals:
+                return members[family], averages[members[family]]
+            formula = np.log(sum(both[families[name] == family] for name, both in terms.items()) + FORMULA_FLOOR)
+            return [*members[family], signals.index(FORMULA)], np.vstack([averages[members[family]], formula])
+
+        order = [*reversed(members)]  # the network's causes cost most, and are then asked for least
+        for family, fall in zip(order, ranker.falls(picked(features), map(muted, order)), strict=True):
+            found.append(([*dict.fromkeys(signals[i] for i in members[family])], fall.reshape(picks.shape) * old))
         return found

@@ -123,7 +123,7 @@ class Forward:
         """(examples, poolings * width)."""
         ops, pools, cells, count = self.ops, self.settings.pools, inputs.course_cells, self.ops.size(inputs.cluster)
         if "last" in pools:
-            pooling, course = ops.split(cells, 2, axis=1)
+            pooling, course = cells[:, :1], cells[:, 1:]
             is_last = ops.take(np.array([name == "last" for name in pools], np.int64), pooling % len(pools), axis=0)
             cells = ops.concatenate([pooling, 2 * course + is_last], axis=1)
         pooled = ops.weighted_sums(cells, inputs.course_weights, count * len(pools), vectors.pooled)

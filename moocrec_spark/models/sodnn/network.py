@@ -23,9 +23,7 @@ def weighted_sums(cells: tf.Tensor, weights: tf.Tensor, rows: tf.Tensor, table: 
 
     @tf.custom_gradient  # TensorFlow's own walks the table by column, which is several times slower
     def forward(table: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-        return product(cells, rows, table), lambda upstream: product(
-            tf.reverse(cells, [1]), tf.shape(table)[0], upstream
-        )
+        return product(cells, rows, table), lambda upstream: product(cells[:, ::-1], tf.shape(table)[0], upstream)
 
     return forward(tf.convert_to_tensor(table))
 

@@ -25,8 +25,7 @@ def start_tensorflow(threads: int = 1, owns_machine: bool = False) -> str:
     if first and task:
         if not owns_machine:
             os.environ["CUDA_VISIBLE_DEVICES"] = given
-        # Sums depend on how many threads share one op, so that number is the same in every worker.
-        os.environ["TF_NUM_INTRAOP_THREADS"], os.environ["TF_NUM_INTEROP_THREADS"] = "1", str(threads)
+        os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
     elif given and given != os.environ.get("CUDA_VISIBLE_DEVICES"):
         raise RuntimeError("This worker is tied to another GPU. Pass --conf spark.python.worker.reuse=false.")
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"

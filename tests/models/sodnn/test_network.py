@@ -18,7 +18,7 @@ from moocrec_spark.models.sodnn.loop import Loop, Progress
 from moocrec_spark.models.sodnn.model import bind_network
 from moocrec_spark.models.sodnn.network import TENSORFLOW
 from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
-from moocrec_spark.models.sodnn.scorer import _softmax
+from moocrec_spark.models.sodnn.scorer import AmongCandidates, _softmax
 from tests.networks import make_task, train_here
 from tests.support import make_context, make_log, make_profiles
 
@@ -78,10 +78,12 @@ def test_fields_are_embedded_one_hot_or_standardised():
     assert fields.plain(log.sample)[[0, 5]].tolist() == [[0, 1, -1], [1, 0, 1]]
 
 
-def test_the_written_out_gradient_equals_tensorflows():
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_the_written_out_gradient_equals_tensorflows(on_gpu):
     log = make_log(PATHS, [Course(id_, f"Course {id_ > 'c'}") for id_ in "abcdefg"])
     task = make_task(log, Config())
     trainer, batch = Loop(task, log.sample, 0, list).trainer, whole_batch(log, Config())
+    trainer.on_gpu = on_gpu
     found, found_loss = trainer.gradients(tf.nest.map_structure(tf.constant, batch), None)
     plain = TENSORFLOW._replace(
         weighted_sums=lambda cells, weights, rows, table: (
@@ -166,6 +168,10 @@ def test_it_learns_that_order_matters(config):
         asked, asked.matrix().toarray() == 0
     )
     assert scores.values.argmax(axis=1).tolist() == [2, 3, 6]
+    some = np.array([[2, 3, 6, -1]] * 3, np.int32)
+    expected = scores.at(some) * (some >= 0)
+    among = AmongCandidates(scores.model).score(asked, None).at(some)
+    np.testing.assert_allclose(among, expected / expected.sum(axis=1, keepdims=True), atol=1e-5)
     causes = scores.causes(np.array([[2], [3], [6]], np.int32))
     assert causes.kind[2, 0] == Cause.HISTORY and causes.course[2, 0] in (4, 5)
     for phase in {loss.phase for loss in model.losses}:

@@ -81,7 +81,8 @@ def test_two_uneven_ranks_end_with_the_same_weights_as_each_other_and_as_one(spa
 @needs_horovod
 def test_an_empty_shard_does_not_hang(log):
     one_learner = replace(log, histories=log.histories.where("learner_id = 'l5'"))
-    progress, _ = launch(one_learner, make_task(log, CONFIG), workers=2)
+    progress, ranks = launch(one_learner, make_task(log, CONFIG), workers=2)
+    assert [(rank.local_rank, rank.gpu, rank.device) for rank in ranks] == [(0, None, "CPU:0"), (1, None, "CPU:0")]
     assert progress.finished and progress.losses[1].training < progress.losses[0].training
 
 
@@ -124,6 +125,14 @@ def test_after_a_rank_dies_training_goes_on_from_its_checkpoint(log, tmp_path):
     steps = (tmp_path / "steps").read_text().splitlines()
     assert progress.finished
     assert [steps.count(f"(0, {step})") for step in ("0, 99", "0, 100", "1, 0", "1, 104")] == [1, 2, 2, 1]
+
+
+def test_a_rank_that_cannot_use_its_gpu_stops(monkeypatch):
+    start_tensorflow()
+    monkeypatch.setattr("moocrec_spark.models.sodnn.runtime.given_gpu", lambda: "5")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5")
+    with pytest.raises(RuntimeError, match="GPU 5, but its TensorFlow is the build for CPUs"):
+        start_tensorflow()
 
 
 def test_placement():
