@@ -35,6 +35,7 @@ def parse() -> Namespace:
         help=f"project SASRec's time from N of its epochs (all {EPOCHS}, or 1 on generated cases)",
     )
     add("--horizon", metavar="DAYS|next", help="for moocrec's single lists: next, if the truth is last courses")
+    add("--earlier", type=Path, metavar="CHECKOUT", help="another commit of moocrec, to time as `earlier`")
     add("--time-limit", type=float, default=math.inf, metavar="SECONDS", help="stop any contender after this long")
     add("--output", type=Path, default=Path("out/benchmarks"), help="gets a dated folder of results (%(default)s)")
     add("--cache", type=Path, default=cache, help="holds the peers' environments (%(default)s)")
@@ -71,9 +72,10 @@ def judge(case: Case, name: str, timing: Timing, output: Path) -> Result:
 
 def main() -> None:
     options = parse()
-    names = contenders.running_order(options.only)
+    names = [name for name in contenders.running_order(options.only) if name != "earlier" or options.earlier]
+    earlier = options.earlier and options.earlier.resolve()
     print(f"Preparing the data, and the peers in {options.cache}", flush=True)
-    programs = {name: contenders.program(name, options.cache.resolve()) for name in names}
+    programs = {name: contenders.program(name, options.cache.resolve(), earlier) for name in names}
     folder = options.output / f"{datetime.now(UTC):%Y%m%d-%H%M%S}"
     folder.mkdir(parents=True)
     results: list[Result] = []

@@ -15,7 +15,7 @@ from moocrec_spark.core.metrics import f1
 from moocrec_spark.core.stages import Stages
 from moocrec_spark.dataset.splits import split
 from moocrec_spark.evaluation.compare import Comparison
-from moocrec_spark.evaluation.measure import ALL, PAIRED
+from moocrec_spark.evaluation.measurer import ALL, PAIRED
 from moocrec_spark.evaluation.results import Results
 from moocrec_spark.io.input.read import read_tables
 

@@ -25,6 +25,7 @@ class Contender:
 
 CONTENDERS = {
     "moocrec": Contender("run", takes_horizon=True),
+    "earlier": Contender("run", program="earlier"),
     "cluster-cf": Contender("run --model cluster-cf", takes_horizon=True),
     "score": Contender("score", model_from="moocrec"),
     "spark-submit": Contender("jobs/run.py", program="spark-submit", takes_horizon=True),
@@ -44,7 +45,7 @@ CONTENDERS = {
     "sasrec-nights": Contender("-m benchmarks.peers.sasrec_nights", "rectools", replays=True),
 }
 RIVALS = {
-    "moocrec": ["sasrec", "sasrec-unpadded"],
+    "moocrec": ["sasrec", "sasrec-unpadded", "earlier", "nights"],
     "cluster-cf": ["als", "item-knn"],
     "score": ["als-score"],
     "nights": ["sasrec-nights"],
@@ -57,12 +58,18 @@ def running_order(chosen: list[str]) -> list[str]:
     return [name for name in CONTENDERS if name in needed]
 
 
-def program(name: str, cache: Path) -> list[str]:
-    """What to start, after installing the peer if need be. Ours run as if this environment were activated."""
+def program(name: str, cache: Path, earlier: Path | None = None) -> list[str]:
+    """What to start, after installing the peer if need be. Ours run as if this environment were activated.
+
+    `earlier` is another checkout, which the contender of that name runs in this environment.
+    """
     contender, folder = CONTENDERS[name], Path(sys.executable).parent
     if contender.environment:
         return [str(python_of(contender.environment, cache))]
-    return ["env", f"PATH={folder}:{os.environ['PATH']}", "SPARK_LOCAL_IP=127.0.0.1", contender.program]
+    activated = ["env", f"PATH={folder}:{os.environ['PATH']}", "SPARK_LOCAL_IP=127.0.0.1"]
+    if contender.program == "earlier":
+        return ["env", f"--chdir={earlier}", *activated, f"PYTHONPATH={earlier}", "moocrec"]
+    return [*activated, contender.program]
 
 
 def arguments(name: str, case: Case, outputs: Path, sasrec_epochs: int, horizon: str | None = None) -> list[str]:

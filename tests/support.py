@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from moocrec_spark.config import Config
 from moocrec_spark.dataset.catalogue import Catalogue
-from moocrec_spark.dataset.counts import CountsAsOf, count_here
+from moocrec_spark.dataset.counts import Counter, CountsAsOf
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Counts, Log, Ratings, Summary
 from moocrec_spark.io.tables import DAY, Course
@@ -75,6 +75,13 @@ def make_profiles(log, centres=None):
     components = Components(np.zeros(inputs), np.zeros(inputs), np.zeros((inputs, 0)), np.zeros(0), [], None)
     centres = np.zeros((1, len(features.capability_names))) if centres is None else np.array(centres, float)
     return ProfileModel(features, components, np.ones(2), centres, [])
+
+
+def count_here(counts, first_night, learners):
+    """The sums of `count_log` for one block of learners."""
+    counter = Counter(frozenset(counts), first_night, learners.catalogue_size)
+    groups = ((address, iter([part])) for address, part in counter.split([learners]))
+    return counter.finish([shard for _, shard in counter.merge(groups)])
 
 
 def make_context(log, config=None, parts=(), **learned):

@@ -32,6 +32,7 @@ from moocrec_spark.cli.stopping import stoppable
 from moocrec_spark.cli.terminal import printable, progress, show_evaluation, show_measurement
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError, QualityError
+from moocrec_spark.core.plurals import counted
 
 if TYPE_CHECKING:
     from moocrec_spark.cli.commands import Command
@@ -128,7 +129,7 @@ def run(
     """Train, then write a list for every learner."""
     with writing("run", paths, options.publishing(publish), output, overwrite) as job:
         written = job.run()
-    print(f"Wrote lists for {written.tally.learners:,} learners, a model and report.html to {output}")
+    print(f"Wrote lists for {counted(written.tally.learners, 'learner')}, a model and report.html to {output}")
 
 
 @command
@@ -153,7 +154,7 @@ def score(
     options = options.publishing(publish)
     with writing("score", paths, options, output, overwrite) as job:
         written = job.score(source, options.changes(), previous)
-    print(f"Wrote lists for {written.tally.learners:,} learners and report.html to {output}")
+    print(f"Wrote lists for {counted(written.tally.learners, 'learner')} and report.html to {output}")
 
 
 @command

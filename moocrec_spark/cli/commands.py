@@ -1,18 +1,16 @@
 """Each command that writes a folder: it calls its workflows, and publishes their results whole or not at all."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
 from moocrec_spark.artifact.folder import load_model, save_model
 from moocrec_spark.artifact.newest import newest_model
 from moocrec_spark.artifact.suitability import scoring_config
 from moocrec_spark.config import Changes, Config
-from moocrec_spark.core.errors import InputError
 from moocrec_spark.core.stages import logger
 from moocrec_spark.demo.generate import generate
+from moocrec_spark.io.outputs import find_lists
 from moocrec_spark.io.publish import publishing
 from moocrec_spark.io.storage import Folder
 from moocrec_spark.report.files import write_csv, write_description, write_measurement, write_tables
@@ -45,16 +43,13 @@ class Command:
     def score(self, source: str, changes: list[Changes], previous: str | None) -> Written:
         model = load_model(newest := newest_model(Folder(self.inputs.spark, source)))
         config = scoring_config(model, *changes)
-        before = Folder(self.inputs.spark, previous) if previous else None
-        record = _finished_run(before) if before else {}
+        before = find_lists(Folder(self.inputs.spark, previous))[-1] if previous else None
         job = replace(self, config=config)
         with job._publishing(), job._folder(newest.uri) as folder:
             written = write_tables(folder, score(self.inputs, model, config))
             if before:
                 today = folder.read_table("recommendations", config.format)
-                written = written.compared(
-                    today, before.read_table("recommendations", record["settings"]["format"]), record
-                )
+                written = written.compared(today, before.table("recommendations"), before.record)
             self._describe(folder, written)
         return written
 
@@ -114,10 +109,3 @@ class Command:
         yield
         if self.config.publish.to:
             logger.info(publish_output(self.inputs.spark, self.output, self.config.publish).describe())
-
-
-def _finished_run(folder: Folder) -> dict[str, Any]:
-    """The run.json of an output that has lists."""
-    if not (folder / "_SUCCESS").exists() or "lists" not in (record := json.loads(folder.read_bytes("run.json"))):
-        raise InputError(f"--previous {folder} is not the output of a finished `moocrec run` or `moocrec score`.")
-    return record

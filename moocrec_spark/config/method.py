@@ -155,8 +155,8 @@ class Blend(Section):
     """The learned ranker over all the signals."""
 
     candidates: PositiveInt = 50
-    """How many courses are ranked for each learner; at least twice the list's length. A horizon in days ranks half
-    as many again."""
+    """How many courses are ranked for each learner; at least twice the list's length. A horizon in days ranks about
+    40% more."""
     hidden: PositiveInt = 32
     """The size of the ranker's hidden layer."""
     trend_days: PositiveFloat = 30

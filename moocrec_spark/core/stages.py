@@ -19,11 +19,10 @@ class Stages:
         self.last = 0.0
 
     @contextmanager
-    def __call__(self, name: str, quiet: bool = False) -> Iterator[None]:
-        level = logging.DEBUG if quiet else logging.INFO
-        logger.log(level, "%s ...", name, extra={"starts": name})
+    def __call__(self, name: str) -> Iterator[None]:
+        logger.info("%s ...", name, extra={"starts": name})
         start = time.perf_counter()
         yield
         self.last = elapsed = time.perf_counter() - start
         self.seconds[name] = round(self.seconds.get(name, 0) + elapsed, 2)
-        logger.log(level, "%s: %.1f s", name, elapsed)
+        logger.info("%s: %.1f s", name, elapsed)

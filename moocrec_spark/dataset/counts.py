@@ -5,7 +5,7 @@ count as of a night then only adds up the days before it, so replaying many nigh
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
@@ -218,10 +218,3 @@ def _add(parts: list[Sums], part: Sums) -> None:
     parts.append(part)
     if sum(len(each.column) for each in parts[1:]) > max(_PENDING_CELLS, len(parts[0].column)):
         parts[:] = [Sums.joined(parts).added_up()]
-
-
-def count_here(counts: Iterable[Count], first_night: int, learners: Histories) -> dict[Count, Dated]:
-    """The same sums for one block of learners, without Spark."""
-    counter = Counter(frozenset(counts), first_night, learners.catalogue_size)
-    groups: Iterator = ((address, iter([part])) for address, part in counter.split([learners]))
-    return counter.finish([shard for _, shard in counter.merge(groups)])

@@ -1,6 +1,5 @@
 """Runs kernels on Spark: plain functions of learners, whose results are table rows or Python objects."""
 
-import json
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -10,8 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import Broadcast, cloudpickle
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
 from moocrec_spark.dataset.broadcasts import broadcast
 from moocrec_spark.dataset.histories import Histories
@@ -100,13 +98,6 @@ def mapped(
     """`mapInArrow`, with the function and all that it refers to broadcast once rather than sent with each task."""
     shared = broadcast(frame.sparkSession.sparkContext, cloudpickle.dumps(function))
     return frame.mapInArrow(lambda batches: iter(pickle.loads(shared.value)(batches)), schema, barrier=barrier), shared
-
-
-def literal_rows(spark: SparkSession, rows: list[dict[str, Any]], schema: str) -> DataFrame:
-    """A small table. As one JSON value, it reaches the JVM in one call and without starting a Python worker."""
-    return spark.range(1, numPartitions=1).select(
-        F.inline(F.from_json(F.lit(json.dumps(rows)), f"array<struct<{schema}>>"))
-    )
 
 
 def _learners(batches: Iterable[pa.RecordBatch], course_ids: pa.Array) -> Iterator[Histories]:

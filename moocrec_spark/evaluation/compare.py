@@ -21,7 +21,7 @@ from moocrec_spark.dataset.rehearsal import Case, Rehearsal, Truth, dealt_by_key
 from moocrec_spark.dataset.splits import Split
 from moocrec_spark.dataset.timeline import TOTALS, Timeline, count_log
 from moocrec_spark.evaluation.contenders import resolve
-from moocrec_spark.evaluation.measure import LISTS, Measurer, Sums
+from moocrec_spark.evaluation.measurer import LISTS, Measurer, Totals
 from moocrec_spark.evaluation.results import Results
 from moocrec_spark.io.storage import Folder
 from moocrec_spark.models.contract import Context
@@ -123,7 +123,7 @@ class Comparison:
             if config.evaluate.lists:
                 tried = tried.persisted()
                 lists = tried.to_rows(measurer.rows, LISTS).drop(*["night"] * (self.replay is None))
-            sums = Sums.total(tried.regroup(measurer.add_up).collect())
+            sums = Totals.total(tried.regroup(measurer.add_up).collect())
         seconds = {name: self.fitter.seconds(settings) for name, settings in contenders.items()}
         return Results(sums, seconds, measurer.lengths, config.top, tested.catalogue.active, lists)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from moocrec_spark.core.metrics import Estimate
+from moocrec_spark.core.plurals import counted
 from moocrec_spark.evaluation.effect import Arm, Experiment, Standing
 
 
@@ -39,7 +40,7 @@ def with_control(experiment: Experiment, smallest_lift: float) -> Finding:
         case "no difference":
             return Finding(standing, "No clear difference", f"{detail} A lift of {smallest} would probably have shown.")
     if days := experiment.more_days(smallest_lift):
-        headline = f"Too early: about {days} more day{'s' * (days > 1)}"
+        headline = f"Too early: about {counted(days, 'more day')}"
         return Finding(standing, headline, f"{detail} By then a lift of {smallest} would probably show.", days)
     if not ours + theirs:
         return Finding(standing, "Too early: nobody has enrolled yet", "Measure again with a later log.")

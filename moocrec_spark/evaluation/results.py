@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 
 from moocrec_spark.core.metrics import RANKING_MEASURES, Estimate, Moments, f1
 from moocrec_spark.evaluation.contenders import is_baseline
-from moocrec_spark.evaluation.measure import ALL, HISTORY_LENGTHS, PAIRED, RETURNING, Sums
+from moocrec_spark.evaluation.measurer import ALL, HISTORY_LENGTHS, PAIRED, RETURNING, Totals
 from moocrec_spark.io.tables import date_of
 
 
@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Results:
-    sums: Sums
+    sums: Totals
     fit_seconds: dict[str, float]
     lengths: list[int]
     top: int

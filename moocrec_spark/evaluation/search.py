@@ -41,7 +41,8 @@ def search(validation: Comparison, config: Config, stages: Stages) -> list[Trial
         direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=5, seed=config.seed)
     )
     trials: list[Trial] = []
-    space = {key: values for key, values in SPACE.items() if key.startswith(RECOMMENDERS[config.model].tunes)}
+    sections = RECOMMENDERS[config.model].tunes(config)
+    space = {key: values for key, values in SPACE.items() if key.startswith(sections)}
     seconds = 0.0
     while len(trials) < config.tune.trials and seconds < 60 * config.tune.minutes:
         asked = study.ask(space) if trials else None

@@ -11,7 +11,7 @@ from moocrec_spark.dataset.parcels import Addressed
 from moocrec_spark.dataset.rehearsal import Case
 from moocrec_spark.evaluation.compare import Comparison
 from moocrec_spark.evaluation.contenders import resolve
-from moocrec_spark.evaluation.measure import Sums, rating_measures
+from moocrec_spark.evaluation.measurer import Totals, rating_measures
 from moocrec_spark.evaluation.results import rating_estimates
 from moocrec_spark.models.cluster_cf.scorer import bind_neighbours
 from moocrec_spark.models.contract import bound_cases
@@ -30,7 +30,7 @@ def alpha_study(comparison: Comparison) -> list[dict[str, Any]]:
         return []
     config = resolve(f"cluster-cf-paper:neighbours.count={max(COUNTS)}", comparison.config)
     learned = {"profiles": comparison.fitter.part("profiles", config).learned}
-    sums = Sums.total(comparison.rehearsal().map(partial(_errors, config, learned)).collect())
+    sums = Totals.total(comparison.rehearsal().map(partial(_errors, config, learned)).collect())
     return [
         {"alpha": alpha, "neighbours": count, "metric": metric, **estimate._asdict()}
         for (alpha, count), moments in sorted(sums.values.items())
@@ -40,7 +40,7 @@ def alpha_study(comparison: Comparison) -> list[dict[str, Any]]:
 
 def _errors(config: Config, learned: dict[str, Any], cases: Iterator[Case]) -> Addressed:
     """Sum the rating errors by (alpha, neighbours). One search for each learner serves every combination."""
-    sums, weights = Sums(), [(alpha, (1 - alpha) / 2, (1 - alpha) / 2) for alpha in ALPHAS]
+    sums, weights = Totals(), [(alpha, (1 - alpha) / 2, (1 - alpha) / 2) for alpha in ALPHAS]
     for case, cf in bound_cases(cases, config, [learned], bind_neighbours):
         assert cf.rating_model
         neighbours, similarities = cf.neighbours(case.learners, weights)

@@ -1,6 +1,5 @@
 """Finds the finished outputs of earlier runs under a folder, on any file system, and reads their tables."""
 
-import json
 import math
 import uuid
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame
 
 from moocrec_spark.core.errors import InputError
-from moocrec_spark.io.publish import FILE_BROWSER_LITTER, SUCCESS
+from moocrec_spark.io.publish import FILE_BROWSER_LITTER, SUCCESS, finished_run
 from moocrec_spark.io.storage import HIDDEN, Folder
 from moocrec_spark.io.tables import DAY
 
@@ -98,18 +97,9 @@ def _search(folder: Folder, depth: int) -> Iterator[Output]:
     with suppress(Py4JJavaError):  # a folder that is closed to this user, such as lost+found
         names = folder.names()
     if SUCCESS in names:
-        if "run.json" in names and (output := _opened(folder)):
-            yield output
+        if run := finished_run(folder):
+            yield Output(folder, *run, (folder / SUCCESS).modified())
     elif depth and names:
         for inner in folder.folders():
             if not inner.name.startswith(HIDDEN):
                 yield from _search(inner, depth - 1)
-
-
-def _opened(folder: Folder) -> Output | None:
-    with suppress(ValueError):  # another program's run.json
-        match record := json.loads(folder.read_bytes("run.json")):
-            case {"moocrec": _}:
-                written = frozenset([SUCCESS, *folder.read_bytes(SUCCESS).decode().splitlines()])
-                return Output(folder, record, written, (folder / SUCCESS).modified())
-    return None

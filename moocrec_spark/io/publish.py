@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
@@ -74,8 +75,7 @@ def _require_replaceable(target: Folder, overwrite: bool) -> bool:
         raise InputError(f"The output {target} is a file. Give --output a folder.")
     if not target.names():
         return False
-    written = _written_by_moocrec(target)
-    if not written:
+    if not (run := finished_run(target)):
         raise InputError(
             f"The output {target} is not empty and is not a finished moocrec run, so even --overwrite leaves it alone. "
             "Choose another --output."
@@ -83,7 +83,7 @@ def _require_replaceable(target: Folder, overwrite: bool) -> bool:
     if not overwrite:
         raise InputError(f"The output {target} already holds a run. Add --overwrite, or choose another --output.")
     for path in target.walk():
-        if path not in written and PurePosixPath(path).name not in FILE_BROWSER_LITTER:
+        if path not in run[1] and PurePosixPath(path).name not in FILE_BROWSER_LITTER:
             raise InputError(
                 f"The output {target} holds {path}, which moocrec did not write and --overwrite would delete. "
                 "Move it away, or choose another --output."
@@ -91,13 +91,13 @@ def _require_replaceable(target: Folder, overwrite: bool) -> bool:
     return True
 
 
-def _written_by_moocrec(folder: Folder) -> set[str]:
-    """The paths that a finished run wrote there; none for any other folder."""
-    with suppress(FileNotFoundError, ValueError):
-        match json.loads(folder.read_bytes("run.json")):
+def finished_run(folder: Folder) -> tuple[dict[str, Any], frozenset[str]] | None:
+    """The run.json of a finished run's folder, and the paths that the run wrote there. None for any other folder."""
+    with suppress(FileNotFoundError, ValueError):  # as with another program's run.json
+        match record := json.loads(folder.read_bytes("run.json")):
             case {"moocrec": _}:
-                return {SUCCESS, *folder.read_bytes(SUCCESS).decode().splitlines()}
-    return set()
+                return record, frozenset([SUCCESS, *folder.read_bytes(SUCCESS).decode().splitlines()])
+    return None
 
 
 def _move_into_place(staging: Folder, target: Folder, replaced: Folder, overwrite: bool) -> None:

@@ -1,5 +1,6 @@
 """The validated tables that every later stage reads, and their schemas."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Literal
@@ -47,6 +48,9 @@ class Promotion:
     starts: float | None = field(default=None, compare=False)
     ends: float | None = field(default=None, compare=False)
     reason: str | None = field(default=None, compare=False)
+
+    def holds_at(self, time: float) -> bool:
+        return (self.starts or -math.inf) <= time < (self.ends or math.inf)
 
 
 @dataclass(frozen=True)

@@ -102,8 +102,8 @@ class Recommender(Part):
     description: str = ""
     """A few plain words, for the report."""
     needs_ratings: bool = False
-    tunes: tuple[str, ...] = ()
-    """The sections of the settings that `tune` searches."""
+    tunes: Callable[[Config], tuple[str, ...]] = lambda config: ()
+    """Gives the sections of the settings that `tune` searches."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from moocrec_spark.dataset.enrolments import imagined
-from moocrec_spark.dataset.parcels import literal_rows
+from moocrec_spark.io.literals import literal_rows
 from moocrec_spark.recommend.scoring import Scoring
 
 _WHO = "job: string, company: string"

@@ -7,7 +7,7 @@ import numpy as np
 
 from moocrec_spark.core.top import popularity_order
 from moocrec_spark.dataset.enrolments import imagined
-from moocrec_spark.dataset.parcels import literal_rows
+from moocrec_spark.io.literals import literal_rows
 from moocrec_spark.recommend.scoring import Scoring
 
 EXAMPLES = 6

@@ -38,7 +38,7 @@ class Pins:
     def build(log: Log, config: Config) -> "Pins | None":
         """None if nothing is pinned at the log's present."""
         catalogue, present, rules = log.catalogue, log.summary.present, config.rules
-        current = [each for each in log.promotions if (each.starts or -np.inf) <= present < (each.ends or np.inf)]
+        current = [each for each in log.promotions if each.holds_at(present)]
         promotions = sorted(each for each in current if each.rank <= config.top and each.course_id in catalogue.numbers)
         age = (present - catalogue.first_opened) / DAY
         is_new = log.available & (age >= 0) & (age < rules.new_days) & (log.counts.learners < rules.new_learners)

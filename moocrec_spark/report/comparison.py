@@ -2,7 +2,7 @@
 
 from moocrec_spark.core.metrics import Estimate
 from moocrec_spark.evaluation.contenders import is_baseline
-from moocrec_spark.evaluation.measure import ALL
+from moocrec_spark.evaluation.measurer import ALL
 from moocrec_spark.evaluation.results import Results
 from moocrec_spark.report.charts import Axis, Chart, Series
 from moocrec_spark.report.words import model_name

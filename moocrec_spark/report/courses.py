@@ -82,7 +82,7 @@ def promoted_courses(log: Log, exposure: np.ndarray, fewest: int) -> list[Fared]
     present, sample, found = log.summary.present, log.sample, {}
     for each in sorted(log.promotions, key=lambda each: each.starts or -np.inf):
         course, starts = log.catalogue.numbers.get(each.course_id), each.starts or -np.inf
-        if course is not None and course not in found and starts <= present < (each.ends or np.inf):
+        if course is not None and course not in found and each.holds_at(present):
             took = int(((sample.course == course) & (sample.time >= starts)).sum())
             note = f"place {each.rank}" + (f", since {date_of(starts)}" if each.starts else "")
             note += ", for some learners" if each.job or each.company else ""

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from moocrec_spark.evaluation.measure import HISTORY_LENGTHS, NEW, RETURNING
+from moocrec_spark.core.plurals import counted
+from moocrec_spark.evaluation.measurer import HISTORY_LENGTHS, NEW, RETURNING
 from moocrec_spark.report.charts import Bar, Bars, Row, reach
 from moocrec_spark.report.verdict import Group, Verdict
-from moocrec_spark.report.words import capital, counted, standing
+from moocrec_spark.report.words import capital, standing
 
 STANDINGS = {"better": "better", "worse": "worse", "unclear": "no clear difference"}
 

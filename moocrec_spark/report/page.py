@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from moocrec_spark.core.arrays import padded
+from moocrec_spark.core.plurals import counted, plural
 from moocrec_spark.io.tables import date_of
 from moocrec_spark.report import courses, profiles, words
 from moocrec_spark.report.charts import plain_bars
@@ -122,6 +123,6 @@ def templates() -> Environment:
         undefined=StrictUndefined,
         optimized=False,  # each template is compiled to be rendered once
     )
-    filters = ("capital", "counted", "interval", "model_name", "percent", "plain", "plural", "table_name")
-    environment.filters |= {name: getattr(words, name) for name in filters} | {"styled": format}
+    filters = (words.capital, words.interval, words.model_name, words.percent, words.plain, words.table_name)
+    environment.filters |= {each.__name__: each for each in (*filters, counted, plural)} | {"styled": format}
     return environment

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from moocrec_spark.core.metrics import Estimate
-from moocrec_spark.evaluation.measure import ALL, NEW, RETURNING
+from moocrec_spark.evaluation.measurer import ALL, NEW, RETURNING
 from moocrec_spark.models.check import K
 from moocrec_spark.report.charts import Bar, Bars, Row
 from moocrec_spark.report.comparison import Measured
@@ -88,8 +88,7 @@ def judge(record: dict[str, Any], measured: Measured | None) -> Verdict | None:
 def _of_check(check: dict[str, Any], settings: dict[str, Any]) -> Verdict:
     model, gains = check["used"], {"trending": check["gain_over_trending"], "popular": check["gain"]}
     rival = max((name for name in gains if gains[name] and name != model), key=check["ndcg"].get, default=None)
-    # A model from an earlier release has one list for each learner, and no words for what was held out.
-    lists, new = check["lists"] or check["learners"], check["new_lists"]
+    lists, new = check["lists"], check["new_lists"]
 
     def group(lists: int, learners: int, means: dict[str, float], gain: Estimate | None = None) -> Group:
         return Group(lists, learners, {name: Estimate(value) for name, value in means.items()}, gain)
@@ -100,8 +99,7 @@ def _of_check(check: dict[str, Any], settings: dict[str, Any]) -> Verdict:
         RETURNING: group(lists - new, check["learners"] - new, check["ndcg_returning"]),
     }
     groups = {name: each for name, each in groups.items() if each.ndcg}
-    held_out = check["held_out"] or "learners' last courses"
-    return Verdict(model, rival, K, held_out, settings["horizon"], groups, check["by_night"])
+    return Verdict(model, rival, K, check["held_out"], settings["horizon"], groups, check["by_night"])
 
 
 def _of_comparison(measured: Measured, settings: dict[str, Any], held_out: str) -> Verdict:

@@ -52,14 +52,6 @@ def percent(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{share:,.0%}"
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {plural(count, noun)}"
-
-
-def plural(count: float, noun: str) -> str:
-    return noun if count == 1 else f"{noun}s"
-
-
 def plain(column: str) -> str:
     return column.replace("_", " ")
 

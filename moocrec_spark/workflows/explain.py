@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 Rows = list[dict[str, Any]]
+_TEXT_COLUMNS = "learner_id course_id title history cluster reason because_of weights preferences capabilities"
 
 
 def explain_local(learner: str, folder: Path) -> list[str]:
@@ -21,21 +22,7 @@ def explain_local(learner: str, folder: Path) -> list[str]:
     def rows(table: str, as_csv: bool) -> Rows:
         layout: Any = "parquet"
         if as_csv:
-            texts = dict.fromkeys(
-                (
-                    "learner_id",
-                    "course_id",
-                    "title",
-                    "history",
-                    "cluster",
-                    "reason",
-                    "because_of",
-                    "weights",
-                    "preferences",
-                    "capabilities",
-                ),
-                pa.string(),
-            )
+            texts = dict.fromkeys(_TEXT_COLUMNS.split(), pa.string())
             numbers = dict.fromkeys(("score", "predicted_rating"), pa.float32())
             layout = dataset.CsvFileFormat(
                 csv.ParseOptions(newlines_in_values=True),
@@ -55,10 +42,7 @@ def explain_remote(learner: str, uri: str, spark: "SparkSession") -> list[str]:
     folder = Folder(spark, uri)
 
     def rows(table: str, as_csv: bool) -> Rows:
-        if as_csv:
-            found = spark.read.csv((folder / f"{table}.csv").uri, header=True, multiLine=True, escape='"')
-        else:
-            found = spark.read.parquet((folder / table).uri)
+        found = folder.read_table(table, "csv" if as_csv else "parquet")
         return [row.asDict() for row in found.where(F.col("learner_id") == learner).collect()]
 
     return _explain(learner, uri, folder.read_bytes, rows)

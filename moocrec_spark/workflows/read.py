@@ -7,6 +7,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from moocrec_spark.config import Config
+from moocrec_spark.core.plurals import counted, verb
 from moocrec_spark.core.stages import Stages, logger
 from moocrec_spark.dataset.log import Log, prepare
 from moocrec_spark.io.input.describe import describe_tables
@@ -51,13 +52,15 @@ class Result:
     def describe(self) -> list[str]:
         """How the input was understood, as lines of text."""
         summary, catalogue = self.log.summary, self.log.catalogue
+        new, enrolments = summary.new_learners, counted(summary.enrolments, "enrolment")
         repeats = self.tables.event_count - summary.enrolments - summary.assigned
         return [
             *describe_tables(self.tables),
             "",
-            f"{summary.learners:,} learners would get a list; {summary.new_learners:,} of them have no history.",
-            f"{self.log.available.sum():,} of {len(catalogue):,} courses may be recommended.",
-            f"{summary.enrolments:,} enrolments, not counting {summary.assigned:,} assigned and {repeats:,} repeated.",
+            f"{counted(summary.learners, 'learner')} would get a list; {new:,} of them "
+            f"{verb(new, 'has', 'have')} no history.",
+            f"{self.log.available.sum():,} of {counted(len(catalogue), 'course')} may be recommended.",
+            f"{enrolments}, not counting {summary.assigned:,} assigned and {repeats:,} repeated.",
             "",
             *(left_out(self.log) or ["Every part of the method applies."]),
         ]
@@ -89,9 +92,8 @@ def read_log(inputs: Inputs, config: Config, known: Sequence[Course] = ()) -> Re
             log = prepare(tables, config, known)
     finally:
         tables.release()
-    logger.info(
-        f"{log.summary.learners:,} learners, {len(log.catalogue):,} courses, {log.summary.enrolments:,} enrolments"
-    )
+    sizes = {"learner": log.summary.learners, "course": len(log.catalogue), "enrolment": log.summary.enrolments}
+    logger.info(", ".join(counted(count, noun) for noun, count in sizes.items()))
     for warning in log.warnings:
         logger.warning(warning)
     return Result(config, stages, replace(tables, warnings=tables.warnings + log.warnings), log)

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from moocrec_spark.artifact.suitability import require_suitable_log
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.core.plurals import counted, verb
 from moocrec_spark.core.stages import logger
 from moocrec_spark.evaluation.change import Change, measure_change
 from moocrec_spark.io.tables import date_of
@@ -91,7 +92,7 @@ class Written(Scored):
 
     def warnings(self) -> list[str]:
         short, top = self.tally.short_lists, self.config.top
-        who = "1 learner has" if short == 1 else f"{short:,} learners have"
+        who = f"{counted(short, 'learner')} {verb(short, 'has', 'have')}"
         return [f"{who} fewer than {top} courses open to them, so their lists are shorter."] * (short > 0)
 
     def record(self) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from moocrec_spark.config import Config
 from moocrec_spark.dataset import counts
-from moocrec_spark.dataset.counts import count_here
 from moocrec_spark.dataset.log import prepare
 from moocrec_spark.dataset.nights import RecentNights, Replay
 from moocrec_spark.dataset.timeline import LEARNERS, TOTALS, Timeline, with_counts
@@ -19,7 +18,7 @@ from moocrec_spark.models.blend.signals.sequence import STEPS
 from moocrec_spark.models.links import IN_COMMON
 from tests import strategies
 from tests.strategies import IDS
-from tests.support import make_log
+from tests.support import count_here, make_log
 
 COURSES = [Course(id_) for id_ in IDS]
 

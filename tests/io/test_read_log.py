@@ -31,7 +31,7 @@ def test_blank_and_far_future_times_move_to_the_ends_of_the_log(read):
     tables = read(dated("2024-01-01", "2024-02-01", "2024-03-01", "9999-12-31", "0", "NULL"))
     first, last = at("2024-01-01"), at("2024-03-01")
     assert times_of(tables) == [first, at("2024-02-01"), last, last, first, first]
-    assert [warning[:25] for warning in tables.warnings] == ["2 events have no time, an", "1 events are dated long a"]
+    assert [warning[:25] for warning in tables.warnings] == ["2 events have no time, an", "1 event is dated long aft"]
 
 
 def test_as_of_hides_later_events_and_completions(read):

@@ -21,7 +21,7 @@ def test_a_published_catalogue_needs_no_settings(read):
         ("Sync", {"theme": ["Share"]}, {}),
         ("Chat", {"level": ["2"], "theme": ["Collaborate"]}, {"duration": 10}),
     ]
-    assert tables.warnings[0].startswith("1 of the log's courses, such as '4', are not in")
+    assert tables.warnings[0].startswith("1 of the log's courses, such as '4', is not in")
 
 
 @pytest.mark.parametrize("step", [1, -1], ids=["forwards", "backwards"])
@@ -68,7 +68,7 @@ def test_reruns_and_opt_outs_reach_every_table(read):
         "d": (None, ["py"]),
     }
     assert tables.visibility == {"Acme": ["py", "sql"]}
-    assert [warning.endswith("match no learner.") for warning in tables.warnings] == [True]
+    assert [warning.endswith("matches no learner.") for warning in tables.warnings] == [True]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from moocrec_spark.config import load_config
 from moocrec_spark.core.metrics import Moments, ranking_measures
-from moocrec_spark.evaluation.measure import PAIRED, Sums
+from moocrec_spark.evaluation.measurer import PAIRED, Totals
 from moocrec_spark.evaluation.results import Results
 from moocrec_spark.io.tables import Course
 from moocrec_spark.report import Contents, render
@@ -54,7 +54,7 @@ def compared():
     """Results in which each model puts the hidden course first in this many of the lists."""
 
     def compared(found, lists=100, lists_each=1, rated=False):
-        sums, paired, lengths, rows = Sums(), {}, [5, 10], np.arange(lists)
+        sums, paired, lengths, rows = Totals(), {}, [5, 10], np.arange(lists)
         segments = {"all": rows, "new learners": rows[::4], "returning learners": rows[rows % 4 > 0]}
         segments |= {"1 course": rows[1::2], "2-4 courses": rows[2::4], "20+ courses": rows[-1:]}
         segments |= {"cluster 0": rows[: lists // 2], "cluster 1": rows[lists // 2 :]}

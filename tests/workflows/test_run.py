@@ -37,8 +37,8 @@ def test_everyone_gets_ten_open_courses_with_reasons(out, data):
     assert [loss["validation"] is not None for loss in record["losses"]].count(True) > 3
 
 
-def test_a_course_that_is_only_ever_imposed_is_not_pushed(out, data):
-    imposed = data.courses.course_id[data.courses.title.str.endswith("at Work")]
+def test_a_course_that_is_only_ever_imposed_is_not_pushed(out, data, plain):
+    imposed = set(data.interactions.course_id) - set(plain.course_id)
     assert len(imposed) == 2 and lists(out).query("rank <= 3").course_id.isin(imposed).mean() < 0.002
 
 

@@ -116,6 +116,11 @@ class Audit:
         described = {name: (len(ids), one) for (name, ids), one in zip(sides.items(), examples, strict=True)}
         self.require_overlap(what, len(first & second), described)
 
+    def require_known_courses(self, path: str, rows: DataFrame, courses: set[str]) -> None:
+        """`require_shared` for the `course_id` of a table that stays in Spark."""
+        named = rows.select("course_id").distinct().orderBy("course_id").take(self.settings.max_courses)
+        self.require_shared("course ids", {path: {row.course_id for row in named}, "the catalogue": courses})
+
     def _weigh_faults(self, reader: Reader, rows: DataFrame, faults: dict[int, int], total: int) -> None:
         source, count = reader.source, sum(faults.values())
         summary = f"{source.name}: {count:,} of {total:,} rows cannot be read"

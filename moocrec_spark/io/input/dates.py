@@ -1,17 +1,15 @@
 """Reads the dates of the tables that are brought to the driver, which say from when until when something holds."""
 
-import json
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from pyspark.sql import functions as F
-
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input import cells, times
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.reader import Reader
+from moocrec_spark.io.literals import literal_rows
 
 _YEAR_9999 = 253_370_764_800
 
@@ -54,8 +52,7 @@ class DateColumns:
         settings = audit.settings.model_copy(update={"date_order": self._date_order(texts, audit)})
         usual = times.seconds("text", settings.model_copy(update={"time_format": None}))
         formatted = times.seconds("text", settings) if settings.time_format else "NULL"
-        listed = F.explode(F.from_json(F.lit(json.dumps(texts)), "array<string>")).alias("text")
-        table = self._reader.source.rows.sparkSession.range(1, numPartitions=1).select(listed)
+        table = literal_rows(self._reader.source.rows.sparkSession, [{"text": text} for text in texts], "text: string")
         format_has_hours = re.search("[HhKk]", re.sub("'[^']*'", "", settings.time_format or ""))
         return {
             text: (own, not format_has_hours) if own is not None else (time, not re.search(r"\d:\d\d|\d{9}", text))

@@ -1,5 +1,6 @@
 """Says in words how the input tables were understood."""
 
+from moocrec_spark.core.plurals import counted
 from moocrec_spark.io.tables import Tables
 
 
@@ -10,7 +11,7 @@ def describe_tables(tables: Tables) -> list[str]:
         kept = report.rows - sum(report.dropped.values())
         lines += [
             f"{report.table}: {report.source}",
-            "  " + "; ".join([f"{kept:,} of {report.rows:,} rows kept", *report.facts]),
+            "  " + "; ".join([f"{kept:,} of {counted(report.rows, 'row')} kept", *report.facts]),
         ]
         width = max(map(len, report.columns))
         lines += [f"  {label:<{width}}  ->  {meaning}" for label, meaning in report.columns.items()]

@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.core.plurals import counted
 from moocrec_spark.io.input import order, time_columns, times
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.lookup import Keys
@@ -90,7 +91,7 @@ def read_log(spark: SparkSession, table: str | DataFrame, translation: Translati
         "dropped_at": clock == "timestamp" and any(row.departures for row in kept),
     }
     events = events.drop(*(name for name, there in present.items() if not there))
-    audit.report("interactions").facts.append(f"{len(courses):,} courses")
+    audit.report("interactions").facts.append(counted(len(courses), "course"))
     return LogRows(rows, events, sum(row.events for row in kept), clock, courses, has_times, undated)
 
 

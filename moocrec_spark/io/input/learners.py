@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from moocrec_spark.core.plurals import counted, verb
 from moocrec_spark.io.input import cells
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.names import Role
@@ -77,11 +78,13 @@ def verify_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame 
         audit.settle(table.reader, table.rows, [(KEPT, found["signs"] or 0, found["rows"] or 0)])
     sides = {name: (found["in_table"], found["table_only"]), "the log": (found["in_log"], found["log_only"])}
     audit.require_overlap("learner ids", found["shared"], sides)
-    audit.report("learners").facts.append(f"{found['in_table']:,} learners, {found['shared']:,} of them in the log")
+    listed = counted(found["in_table"], "learner")
+    audit.report("learners").facts.append(f"{listed}, {found['shared']:,} of them in the log")
 
     learners = table.rows.where(f"outcome = {KEPT}")
-    if found["differing"]:
-        audit.warnings.append(f"{found['differing']:,} learners have differing rows in {name}, now merged.")
+    if differing := found["differing"]:
+        have = verb(differing, "has", "have")
+        audit.warnings.append(f"{counted(differing, 'learner')} {have} differing rows in {name}, now merged.")
     if found["rows"] != found["in_table"]:
         learners = learners.groupBy("learner_id").agg(*(F.expr(f"max({each}) AS {each}") for each in _BLANKS))
     if removed is not None:
@@ -98,8 +101,8 @@ def _compare(rows: DataFrame, log_rows: DataFrame) -> dict:
     sums = ", ".join(f"sum({name}) AS {name}" for name in ("listed", "logged", "unusual"))
     each = listed.union(logged).groupBy("learner_id")
     others = "min(content) != max(content) AS differs, bit_or(signs) AS signs"
-    counted = each.agg(F.expr(f"struct({sums}, {others}) AS counts"))
-    totals = counted.selectExpr("learner_id", "counts.*").selectExpr(
+    by_learner = each.agg(F.expr(f"struct({sums}, {others}) AS counts"))
+    totals = by_learner.selectExpr("learner_id", "counts.*").selectExpr(
         "sum(listed) AS rows",
         "sum(unusual) AS unusual",
         "bit_or(signs) AS signs",

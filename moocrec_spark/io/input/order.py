@@ -5,6 +5,7 @@ import re
 from pyspark.sql import Row
 
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.core.plurals import counted, verb
 from moocrec_spark.io.input import times
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.names import ID_LABEL, plain
@@ -83,11 +84,13 @@ def settle_times(kept: list[Row], audit: Audit) -> tuple[Clock, str, float | Non
     trusted = sorted(periods) if audit.settings.as_of else times.believable(periods, audit.settings.stray_gap_days)
     first, last = trusted[0].first, max(period.last for period in trusted)
     if undated := sum(row.events for row in kept) - dated:
-        audit.warnings.append(f"{undated:,} events have no time, and count as the log's oldest.")
+        audit.warnings.append(
+            f"{counted(undated, 'event')} {verb(undated, 'has', 'have')} no time, and will count as the log's oldest."
+        )
     if stray := dated - sum(period.events for period in trusted):
         audit.warnings.append(
-            f"{stray:,} events are dated long after the rest, which end on {date_of(last)}, and count as of that "
-            "day. If their dates are right, raise input.stray_gap_days."
+            f"{counted(stray, 'event')} {verb(stray, 'is', 'are')} dated long after the rest, which end on "
+            f"{date_of(last)}, and will count as of that day. If such dates are right, raise input.stray_gap_days."
         )
         if first == last:
             audit.warnings.append(NO_ORDER)

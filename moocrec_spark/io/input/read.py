@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from moocrec_spark.config.inputs import Input
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.core.plurals import counted, verb
 from moocrec_spark.io.input import side_tables
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.courses import CourseRows, read_courses
@@ -101,18 +102,22 @@ def _read(
         ids = log.rows.select("learner_id")
         return ids.union(learner_rows.rows.select("learner_id")) if learner_rows else ids
 
+    def require_known(path: str, rows: DataFrame) -> None:
+        sides = {path: rows, "the input": everyone()}
+        audit.require_overlap("learner ids", *side_tables.count_shared("learner_id", sides))
+
     if opt_outs is not None:
         # Not an error: a platform may already have deleted them from its export.
         shared, sides = side_tables.count_shared("learner_id", {"opt_outs": opt_outs, "others": everyone()})
         if unknown := sides["opt_outs"][0] - shared:
-            audit.warnings.append(f"{unknown:,} of the ids in {settings.opt_outs} match no learner.")
+            match = verb(unknown, "matches", "match")
+            audit.warnings.append(f"{unknown:,} of the ids in {settings.opt_outs} {match} no learner.")
     visibility = {}
     if settings.visibility and learner_rows:
         visibility = side_tables.read_visibility(spark, settings.visibility, reruns, known, learner_rows.rows, audit)
     if settings.exclusions:
         exclusions = side_tables.read_exclusions(spark, settings.exclusions, reruns, known, audit)
-        tables = {settings.exclusions: exclusions, "the input": everyone()}
-        audit.require_overlap("learner ids", *side_tables.count_shared("learner_id", tables))
+        require_known(settings.exclusions, exclusions)
         people = with_exclusions(people, log.events, exclusions)
     promotions, shown = [], None
     if settings.promotions:
@@ -120,8 +125,7 @@ def _read(
         promotions = read_promotions(spark, settings.promotions, reruns, known, learners_reader, audit)
     if settings.shown:
         shown = read_shown(spark, settings.shown, reruns, known, audit)
-        tables = {settings.shown: shown, "the input": everyone()}
-        audit.require_overlap("learner ids", *side_tables.count_shared("learner_id", tables))
+        require_known(settings.shown, shown)
     dated = _dated_table(catalogue, promotions, settings) if needs_present else None
     may_have_dates = bool((course_rows and course_rows.dates.places) or settings.promotions)
     return Tables(
@@ -188,12 +192,16 @@ def _verify_catalogue(catalogue: list[Course], log: LogRows, audit: Audit) -> se
     audit.require_shared("course ids", {source: listed, "the log": log.courses})
     if unlisted := log.courses - listed:
         audit.warnings.append(
-            f"{len(unlisted):,} of the log's courses, such as {min(unlisted)!r}, are not in {source}, "
-            "and will not be recommended."
+            f"{len(unlisted):,} of the log's courses, such as {min(unlisted)!r}, "
+            f"{verb(len(unlisted), 'is', 'are')} not in {source}, and will not be recommended."
         )
     known = listed | log.courses
     if unknown := {each for course in catalogue for each in course.prerequisites} - known:
-        audit.warnings.append(f"{len(unknown):,} prerequisites, such as {min(unknown)!r}, are not known courses.")
+        some, known_course = (
+            counted(len(unknown), "prerequisite"),
+            verb(len(unknown), "is not a known course", "are not known courses"),
+        )
+        audit.warnings.append(f"{some}, such as {min(unknown)!r}, {known_course}.")
     return known
 
 

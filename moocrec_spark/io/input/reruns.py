@@ -1,6 +1,5 @@
 """Gives every run of a course the same id, on the driver and in Spark alike."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -9,6 +8,7 @@ from pyspark.sql import functions as F
 
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.input.cells import literal, replaced
+from moocrec_spark.io.literals import literal_rows
 
 
 class Reruns:
@@ -69,7 +69,6 @@ def _original(run: str, parents: dict[str, str]) -> str:
 
 def translate(rows: DataFrame, ids: Mapping[str, str | None]) -> DataFrame:
     """The rows with `translated`, the entry of `ids` for each `course_id`, and `listed`, null where it has none."""
-    # As one JSON value, the table reaches the JVM in one call and without starting a Python worker.
-    entries = F.explode(F.from_json(F.lit(json.dumps(ids)), "map<string, string>")).alias("listed", "translated")
-    table = rows.sparkSession.range(1, numPartitions=1).select(entries)
+    entries = [{"listed": listed, "translated": translated} for listed, translated in ids.items()]
+    table = literal_rows(rows.sparkSession, entries, "listed: string, translated: string")
     return rows.drop("listed").join(F.broadcast(table), F.expr("course_id = listed"), "left")

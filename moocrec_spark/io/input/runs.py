@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from moocrec_spark.config.inputs import CoursesTable
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.core.plurals import counted, verb
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.courses import CourseRows
 from moocrec_spark.io.input.groups import Group
@@ -32,7 +33,7 @@ def fold_courses(table: CourseRows, groups: dict[str, Group], keys: Keys | None,
     if not (active := sum(course.active for course in courses)):
         why = "" if ways_in is None else _NO_WAY_IN
         raise InputError(f"{report.source} has no active course, so there is nothing to recommend.{why}")
-    report.facts.append(f"{len(courses):,} courses, {active:,} of them active")
+    report.facts.append(f"{counted(len(courses), 'course')}, {active:,} of them active")
     return courses
 
 
@@ -78,7 +79,8 @@ def _fold(runs: list[Course], reruns: Reruns, audit: Audit) -> list[Course]:
         groups[reruns.fold(run.id)].append(run)
         versions[run.id].add(repr(run))
     if repeated := sorted(course_id for course_id, rows in versions.items() if len(rows) > 1):
-        audit.warnings.append(f"{len(repeated):,} courses, such as {repeated[0]!r}, have differing rows, now merged.")
+        some, have = counted(len(repeated), "course"), verb(len(repeated), "has", "have")
+        audit.warnings.append(f"{some}, such as {repeated[0]!r}, {have} differing rows, now merged.")
     # The first term's copy gives a course its id, but is no more the original than the others.
     has_original = not audit.settings.courses.term_pattern
     courses = []

@@ -28,8 +28,7 @@ def read_shown(spark: SparkSession, path: str, reruns: Reruns, courses: set[str]
         audit.settings = audit.settings.model_copy(update={"date_order": date_order})
         rows.unpersist()
     audit.settle(reader, rows, tallies)
-    named = rows.select("course_id").distinct().orderBy("course_id").take(audit.settings.max_courses)
-    audit.require_shared("course ids", {path: {row.course_id for row in named}, "the catalogue": courses})
+    audit.require_known_courses(path, rows, courses)
     return rows.where(f"outcome = {KEPT}").select("learner_id", "course_id", "time")
 
 

@@ -37,8 +37,7 @@ def read_exclusions(spark: SparkSession, path: str, reruns: Reruns, courses: set
     reader, rows = _open(spark, path, Role("exclusions", ("learner_id", "course_id"), Table()), audit)
     audit.count(reader, audit.persist(rows))
     exclusions = reruns.fold_column(rows).select("learner_id", "course_id")
-    named = exclusions.select("course_id").distinct().orderBy("course_id").take(audit.settings.max_courses)
-    audit.require_shared("course ids", {path: {row.course_id for row in named}, "the catalogue": courses})
+    audit.require_known_courses(path, exclusions, courses)
     return exclusions
 
 

@@ -31,13 +31,13 @@ def blend(signals: Mapping[str, Signal]) -> Recommender:
     """The blend of these signals."""
     return Recommender(
         partial(BlendScorer.bind, signals),
-        "trends, the network, neighbours and more",
+        "trends, what similar learners took, the network and more",
         fit=partial(_fit, signals),
         learned_type=BlendModel,
         needs=("profiles", "trending", "sodnn"),
         counts=partial(_counts, signals),
         stage="blend",
-        tunes=("neighbours", "network", "blend"),
+        tunes=lambda config: recipe_for(config).tunes,
     )
 
 

@@ -26,6 +26,8 @@ class Recipe:
     schedule: Schedule
     fewest_examples: int
     """With fewer lists that hold a course that was taken, a ranker does no better than its prior alone."""
+    tunes: tuple[str, ...]
+    """The sections of the settings that its signals read."""
     example_half_life: float = float("inf")
     """In days."""
 
@@ -46,6 +48,7 @@ NEXT = Recipe(
     prior={"sodnn": 1},
     schedule=Schedule(steps=700, batch=256, rate=0.01, penalty=20),
     fewest_examples=50,
+    tunes=("neighbours", "network", "blend"),
 )
 DAYS = Recipe(
     "days",
@@ -73,6 +76,7 @@ DAYS = Recipe(
     prior={FORMULA: 1},
     schedule=Schedule(steps=350, batch=64, rate=0.02, penalty=10, members=4),
     fewest_examples=200,
+    tunes=("network", "blend"),
     example_half_life=120,
 )
 

@@ -28,7 +28,6 @@ class ClusterCF:
     """Finds learners' neighbours in the pool, and scores courses by the neighbours' votes or ratings."""
 
     settings: Neighbours
-    """How many neighbours must share two courses for a reason to be `PEERS` rather than `FEW_PEERS`."""
     clusters: Clusters
     similarity: Similarity
     index: Index
@@ -121,4 +120,6 @@ def bind_neighbours(context: Context) -> ClusterCF:
     return replace(cf, similarity=replace(cf.similarity, memory=replace(cf.similarity.memory, summary=log.summary)))
 
 
-CLUSTER_CF = Recommender(bind_neighbours, "the courses of similar learners", needs=("profiles",), tunes=("neighbours",))
+CLUSTER_CF = Recommender(
+    bind_neighbours, "the courses of similar learners", needs=("profiles",), tunes=lambda config: ("neighbours",)
+)

@@ -117,5 +117,5 @@ SODNN = Recommender(
     needs=("profiles",),
     depends_on=lambda config: (config.seed, config.profiles, config.network, config.reasons.min_learners),
     stage="network",
-    tunes=("network",),
+    tunes=lambda config: ("network",),
 )

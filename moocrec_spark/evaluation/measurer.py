@@ -38,7 +38,7 @@ LISTS = "model string, learner_id string, rank int, course_id string, night date
 
 
 @dataclass
-class Sums:
+class Totals:
     """Running totals by key. A value is anything that supports `+`: a number, an array or `Moments`."""
 
     values: dict[tuple[Any, ...], Any] = field(default_factory=dict)
@@ -47,9 +47,9 @@ class Sums:
         self.values[key] = self.values[key] + value if key in self.values else value
 
     @staticmethod
-    def total(parts: Iterable["Sums"]) -> "Sums":
+    def total(parts: Iterable["Totals"]) -> "Totals":
         """Add up the partitions' sums."""
-        total = Sums()
+        total = Totals()
         for part in parts:
             for key, value in part.values.items():
                 total.add(key, value)
@@ -81,7 +81,7 @@ def rating_measures(truth: Truth, predicted: np.ndarray) -> dict[str, np.ndarray
 class Measurer:
     """Two kernels: `try_cases` makes and measures the lists, and `add_up` sums the measures, a learner's all together.
 
-    The keys of the `Sums` are ("seconds", contender) for the time spent, ("exposure", contender, k) for the number of
+    The keys of the `Totals` are ("seconds", contender) for the time spent, ("exposure", contender, k) for the number of
     lists that each course is in, ("moments", contender, segment) for the measures, and ("night", time) for the number
     of a night's lists followed by each contender's summed NDCG.
     """
@@ -103,8 +103,8 @@ class Measurer:
         return sorted({self.config.top, *self.config.evaluate.lengths})
 
     def try_cases(self, cases: Iterator[Case]) -> Addressed:
-        """Yields `Tried`, addressed by learner, and last a `Sums` of the seconds and exposure."""
-        sums = Sums()
+        """Yields `Tried`, addressed by learner, and last a `Totals` of the seconds and exposure."""
+        sums = Totals()
 
         def bind(context: Context) -> tuple[Chooser, dict[str, Scorer]]:
             scorers = {}
@@ -125,12 +125,12 @@ class Measurer:
     def add_up(self, groups: Groups) -> Addressed:
         for address, parcels in groups:
             arrived = list(parcels)
-            sums = Sums.total(each for each in arrived if isinstance(each, Sums))
+            sums = Totals.total(each for each in arrived if isinstance(each, Totals))
             if parts := [each for each in arrived if isinstance(each, Tried)]:
                 self._add(_map_arrays(lambda *arrays: np.concatenate(arrays), *parts), sums)
             yield address, sums
 
-    def rows(self, parcel: Tried | Sums) -> Iterator[pa.RecordBatch]:
+    def rows(self, parcel: Tried | Totals) -> Iterator[pa.RecordBatch]:
         """A parcel's lists, as `LISTS`."""
         for name, picks in parcel.picks.items() if isinstance(parcel, Tried) else ():
             (row, rank), about = np.nonzero(picks >= 0), parcel.about  # type: ignore[union-attr]
@@ -157,7 +157,7 @@ class Measurer:
             "diversity": ratio(pairs - cosines, pairs),
         }
 
-    def _try(self, case: Case, chooser: Chooser, scorers: dict[str, Scorer], sums: Sums) -> Tried:
+    def _try(self, case: Case, chooser: Chooser, scorers: dict[str, Scorer], sums: Totals) -> Tried:
         learners, truth, memory = case.learners, case.truth, Memory(case.log.summary, self.config.profiles.forgetting)
         about = {"learner_id": learners.column("learner_id").to_numpy(zero_copy_only=False), "key": learners.key}
         about |= {
@@ -180,7 +180,7 @@ class Measurer:
             tried.picks[name], tried.measures[name] = picks[:, : self.config.top], measures
         return tried
 
-    def _add(self, tried: Tried, sums: Sums) -> None:
+    def _add(self, tried: Tried, sums: Totals) -> None:
         about, top = tried.about, self.config.top
         paired = {
             f"{name} {metric}": measures[f"{metric}@{top}"]
