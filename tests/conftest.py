@@ -9,6 +9,19 @@ from tests import postgres
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+# These change only the time that thousands of tiny jobs take. Everything else is as in a user's own session.
+QUICK = {
+    "spark.driver.memory": "2g",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xms1g -XX:MetaspaceSize=512m "
+    "-XX:ReservedCodeCacheSize=400m",
+    "spark.buffer.pageSize": "1m",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.sql.codegen.cache.maxEntries": "5000",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.maxPlanStringLength": "1000",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+}
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +35,7 @@ def spark():
         .config("spark.driver.host", "127.0.0.1")
         .config("spark.driver.bindAddress", "127.0.0.1")
         .config("spark.sql.shuffle.partitions", "2")
-        .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC")
+        .config(map=QUICK)
         .getOrCreate()
     )
     yield session

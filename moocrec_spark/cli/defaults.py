@@ -31,6 +31,7 @@ def spark_defaults(master: str, submitted: bool, verbose: bool, log: Path) -> di
         "spark.sql.inMemoryColumnarStorage.compressed": "false",
         "spark.sql.constraintPropagation.enabled": "false",  # slow on the reader's long expressions, for no gain
         "spark.sql.icu.caseMappings.enabled": "false",  # ICU's first lower() goes through all of Unicode
+        "spark.sql.codegen.cache.maxEntries": "1000",  # a run has hundreds of generated classes, and uses many again
         # glibc would hand each large array back to the system, and then fault its pages in again for the next one.
         "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(GIB // 8),
         "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(GIB // 4),

@@ -2,9 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 import time
+import venv
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,6 +29,16 @@ def tables(tmp_path_factory):
         table.to_csv(folder / f"{name}.csv", index=False)
         options += [f"--{name}", folder / f"{name}.csv"]
     return options
+
+
+def pack_thinly(folder):
+    """Like scripts/pack, but it borrows the libraries from this environment, which saves minutes of packing."""
+    venv.create(environment := folder / "environment", symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", vars={"base": environment}))
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    shutil.copytree(ROOT / "moocrec_spark", packages / "moocrec_spark")
+    shutil.copytree(ROOT / "conf", packages / "moocrec_spark/conf")
+    shutil.make_archive(environment, "gztar", environment)
 
 
 def start(*command, cwd=None, **variables):
@@ -105,13 +118,13 @@ def kill_an_executor_in_scoring(job, staging):
 
 @needs_horovod
 def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
-    subprocess.run([ROOT / "scripts/pack", tmp_path / "packed"], check=True)
+    pack_thinly(tmp_path / "packed")
     # As in cluster deploy mode, the driver starts in a folder that holds only what --files sent.
     (driver := tmp_path / "driver").mkdir()
-    (driver / "site.toml").write_text("[network]\ncheckpoint_seconds = 0\nepochs = 2\nbatch = 24\n")
+    (driver / "site.toml").write_text("[network]\ncheckpoint_seconds = 0\nepochs = 1\nbatch = 12\n")
     submit = [ROOT / "scripts/cluster", tmp_path / "packed", "--files", driver / "site.toml", ROOT / "jobs/run.py"]
     options = ["--output", tmp_path / "out", "--config", "site.toml"]
-    job = start(*submit, *tables, *options, cwd=driver, NUMBA_OPT="0")  # each new executor compiles the kernels
+    job = start(*submit, *tables, *options, cwd=driver)
     seen = []
     try:
         read_until(job, "Training made a checkpoint", seen)

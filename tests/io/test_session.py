@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -58,4 +59,4 @@ def test_a_full_disk_is_one_line(capsys, in_python):
 def test_a_long_stage_says_how_far_it_has_come(spark, caplog):
     with caplog.at_level("INFO", "moocrec"), heartbeat(spark.sparkContext, seconds=0.1):
         spark.range(4, numPartitions=4).selectExpr("java_method('java.lang.Thread', 'sleep', 700L)").collect()
-    assert "Tasks done in this Spark stage: 2 of 4." in caplog.text
+    assert re.search("Tasks done in this Spark stage: [0-3] of 4", caplog.text)

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,7 @@ def run(tmp_path):
     for tool in ["moocrec", "ruff", "lint-imports", "mypy", "pytest"]:
         write_program(checkout / ".venv/bin" / tool, RECORD)
     programs.mkdir()
-    for real in ["bash", "dirname", "mkdir", "cp"]:
+    for real in ["bash", "dirname", "mkdir", "cp", "rm", "tar", "gzip"]:
         (programs / real).symlink_to(shutil.which(real))
     write_program(tmp_path / "downloaded-uv", UV)
     log.touch()
@@ -110,6 +111,14 @@ def test_the_gpu_build_replaces_the_cpu_one_after_horovod_is_built(run):
         "uv pip uninstall --python .venv tensorflow-cpu",
         f"{SYNC} --extra gpu --no-install-package tensorflow-cpu --reinstall-package tensorflow",
     ]
+
+
+def test_packing_installs_a_copy_of_the_package_and_archives_it(run, tmp_path):
+    install = f'{UV}; mkdir -p "$UV_PROJECT_ENVIRONMENT/lib/pyspark/jars" "$UV_PROJECT_ENVIRONMENT/lib/moocrec_spark"'
+    status, _, calls = run("scripts/pack", "packed", changes={"uv": install})
+    assert status == 0 and "--no-dev --no-editable" in calls[0]
+    with tarfile.open(tmp_path / "packed/environment.tar.gz") as archive:
+        assert sorted(archive.getnames()) == [".", "./lib", "./lib/moocrec_spark", "./lib/pyspark"]
 
 
 def test_horovod_can_be_skipped(run):

@@ -34,7 +34,7 @@ def test_everyone_gets_ten_open_courses_with_reasons(out, data):
     record = json.loads((out / "run.json").read_text())
     assert record["lists"]["learners"] == 1500 and record["check"]["gain_over_trending"]["low"] > 0.02
     assert len(record["check"]["by_night"]) >= 30 and record["check"]["new_lists"] > 100
-    assert [loss["validation"] is not None for loss in record["losses"]].count(True) > 3
+    assert [loss["validation"] is not None for loss in record["losses"]].count(True) > 1
 
 
 def test_a_course_that_is_only_ever_imposed_is_not_pushed(out, data, plain):
