@@ -26,7 +26,7 @@ class Schedule(NamedTuple):
     """The first learning rate, which falls linearly to zero."""
     penalty: float
     """Weights are pulled to zero with the force of this many examples, so a small sample leaves the prior's order."""
-    members: int = 1
+    members: int = 4
     """How many rankers share out the hidden units. Each is fitted apart, and their mean is steadier than any one."""
 
 

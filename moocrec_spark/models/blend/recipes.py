@@ -46,7 +46,7 @@ NEXT = Recipe(
     newcomer_shares={"sodnn": 0.75, "recent share": 0.25},
     formula={},
     prior={"sodnn": 1},
-    schedule=Schedule(steps=700, batch=256, rate=0.01, penalty=20),
+    schedule=Schedule(steps=350, batch=64, rate=0.02, penalty=20),
     fewest_examples=50,
     tunes=("neighbours", "network", "blend"),
 )
@@ -74,7 +74,7 @@ DAYS = Recipe(
         "alike": 0.1,
     },
     prior={FORMULA: 1},
-    schedule=Schedule(steps=350, batch=64, rate=0.02, penalty=10, members=4),
+    schedule=Schedule(steps=350, batch=64, rate=0.02, penalty=10),
     fewest_examples=200,
     tunes=("network", "blend"),
     example_half_life=120,
