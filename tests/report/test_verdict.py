@@ -82,7 +82,8 @@ def test_the_next_course_is_not_passed_off_as_nightly(read, platform):
 
 
 def test_a_check_from_an_earlier_release_has_only_popularity(read, platform):
-    old = asdict(Check("blend", 800, {"blend": 0.3, "popular": 0.1})) | {"gain": check()["gain"]}
+    migrated = Check("blend", 800, {"blend": 0.3, "popular": 0.1}, lists=800, held_out="learners' last courses")
+    old = asdict(migrated) | {"gain": check()["gain"]}
     text = read(platform, command="score", check=old | {"trained_on_log_until": None})
     assert "For the very next course, the lists beat “most popular” by 200%" in text
 
