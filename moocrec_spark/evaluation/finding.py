@@ -44,9 +44,11 @@ def with_control(experiment: Experiment, smallest_lift: float) -> Finding:
         return Finding(standing, headline, f"{detail} By then a lift of {smallest} would probably show.", days)
     if not ours + theirs:
         return Finding(standing, "Too early: nobody has enrolled yet", "Measure again with a later log.")
+    smaller, larger = sorted(arm.total("learners") for arm in (experiment.model, experiment.control))
+    start = "Bring control.share nearer to 0.5, or look" if larger > 2 * smaller else "Look"
     advice = (
         f"With arms of this size, a lift of {smallest} would probably not show within a year. "
-        "Bring control.share nearer to 0.5, or look for a larger lift with measure.smallest_lift."
+        f"{start} for a larger lift with measure.smallest_lift."
     )
     return Finding(standing, "Too early, and too few learners for a small lift to show", f"{detail} {advice}")
 

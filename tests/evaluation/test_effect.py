@@ -73,3 +73,11 @@ def test_the_verdicts():
 def test_without_a_control_no_lift_is_claimed():
     finding = without_control(Arm.of(np.array([[1, 3, 0, 1, 0], [1, 1, 0, 0, 0]])))
     assert (finding.standing, finding.headline) == ("no control", "25.0% of enrolments were on the learner's list")
+
+
+@pytest.mark.parametrize(("control", "advised"), [(10, True), (100, False)])
+def test_a_larger_control_arm_is_advised_only_when_the_arms_are_uneven(control, advised):
+    keen_and_idle = np.array([[1, 8, 0, 0, 4], [1, 0, 0, 0, 0]])
+    arms = (Arm.of(np.tile(keen_and_idle, (pairs, 1))) for pairs in (100, control))
+    finding = with_control(Experiment(*arms, days=30), smallest_lift=0.01)
+    assert "within a year" in finding.detail and ("control.share" in finding.detail) == advised
