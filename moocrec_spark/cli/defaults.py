@@ -35,6 +35,7 @@ def spark_defaults(master: str, submitted: bool, verbose: bool, log: Path) -> di
         # glibc would hand each large array back to the system, and then fault its pages in again for the next one.
         "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(GIB // 8),
         "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(GIB // 4),
+        "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own allocator does the same
     }
     if not verbose:
         defaults["spark.log.level"] = "ERROR"

@@ -24,9 +24,8 @@ class Sums(NamedTuple):
     @staticmethod
     def of(row: np.ndarray, day: np.ndarray, column: np.ndarray, weights: np.ndarray) -> "Sums":
         """From loose cells, each of which becomes a group."""
-        return Sums(
-            row.astype(np.int64), day.astype(np.int16), np.ones(len(row), np.int32), column.astype(np.int32), weights
-        )
+        sizes = np.ones(len(row), np.int32)
+        return Sums(np.asarray(row, np.int64), np.asarray(day, np.int16), sizes, np.asarray(column, np.int32), weights)
 
     @staticmethod
     def joined(parts: list["Sums"]) -> "Sums":
@@ -41,10 +40,6 @@ class Sums(NamedTuple):
             self.row[groups], self.day[groups], self.sizes[groups], self.column[cells], self.weights.take(cells, axis=1)
         )
 
-    def mirrored(self) -> "Sums":
-        """Each cell with its row and its column exchanged."""
-        return Sums.of(self.column, np.repeat(self.day, self.sizes), np.repeat(self.row, self.sizes), self.weights)
-
     def added_up(self) -> "Sums":
         """With one group for each row and day, and one cell for each of its columns."""
         if not len(self.column):
@@ -54,8 +49,8 @@ class Sums(NamedTuple):
         )
         days = int(self.day.max()) + 1
         weights = np.ascontiguousarray(self.weights, np.float32)
-        ends = offsets(np.bincount(row, self.sizes).astype(np.int64))
-        sums = _added_up(row, self.day, days, self.sizes, ends, self.column, int(self.column.max()) + 1, weights)
+        width = int(self.column.max()) + 1
+        sums = _added_up(row, int(row.max()) + 1, self.day, days, offsets(self.sizes), self.column, width, weights)
         row, day, sizes, column, weights = (array.copy() for array in sums)  # frees the spare room
         return Sums(row if rows is None else rows[row], day, sizes, column, weights)
 
@@ -79,52 +74,48 @@ class Sums(NamedTuple):
 @compiled()
 def _added_up(
     row: np.ndarray,
+    height: int,
     day: np.ndarray,
     days: int,
-    sizes: np.ndarray,
-    ends: np.ndarray,
+    starts: np.ndarray,
     column: np.ndarray,
     width: int,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """A counting sort of the cells by row. Each row is then small enough to add up within the processor's cache.
+    """Chains the groups together by row, and then each row's by day, and adds up each chain in dense scratch space.
 
-    `ends` has the rows' offsets in that order, and is overwritten.
+    `row`, `day` and `column` must be under `height`, `days` and `width`.
     """
-    kinds, start = len(weights), 0
-    cells = np.empty((len(column), 2 + kinds), np.int32)  # its day, its column and its weights
-    amounts = cells.view(np.float32)
+    kinds, groups, size = len(weights), 0, np.uint64(0)
+    of_row, of_day, following = np.full(height, -1, np.int32), np.full(days, -1, np.int32), np.empty(len(row), np.int32)
     for group, each in enumerate(row):
-        for cell in range(start, start + sizes[group]):
-            cells[ends[each], 0], cells[ends[each], 1] = day[group], column[cell]
-            for kind in range(kinds):
-                amounts[ends[each], 2 + kind] = weights[kind, cell]
-            ends[each] += 1
-        start += sizes[group]
-    rows, of_day, lengths = np.empty(len(row), np.int64), np.empty(len(row), np.int16), np.empty(len(row), np.int32)
+        following[group], of_row[each] = of_row[each], group
+    rows, dates, lengths = np.empty(len(row), np.int64), np.empty(len(row), np.int16), np.empty(len(row), np.int32)
     columns, totals = np.empty(len(column) + 1, np.int32), np.empty((kinds, len(column)), np.float32)
-    place, sums = np.full(width, -1), np.zeros((width, kinds))
-    latest, previous, groups, size, start = np.full(days, -1), np.empty(len(column), np.int64), 0, 0, 0
-    for each, end in enumerate(ends[:-1]):
-        for cell in range(start, end):  # chains each day's cells together
-            previous[cell - start], latest[cells[cell, 0]] = latest[cells[cell, 0]], cell
-        for today in range(days if end > start else 0):
-            first, cell, latest[today] = size, latest[today], -1
-            while cell >= 0:
-                met = np.uint32(cells[cell, 1])
-                columns[size] = met
-                size += place[met] != groups
-                place[met] = groups
-                for kind in range(kinds):
-                    sums[met, kind] += amounts[cell, 2 + kind]
-                cell = previous[cell - start]
-            for i in range(first, size):
-                for kind in range(kinds):
-                    totals[kind, i], sums[columns[i], kind] = sums[columns[i], kind], 0
+    seen, sums = np.zeros(width, np.uint8), np.zeros((kinds, width))
+    for each in range(height):
+        group, today, last_day = of_row[each], days, -1
+        while group >= 0:
+            today, last_day = min(today, day[group]), max(last_day, day[group])
+            after, following[group], of_day[day[group]] = following[group], of_day[day[group]], group
+            group = after
+        for date in range(today, last_day + 1):
+            first, group, of_day[date] = size, of_day[date], -1
+            while group >= 0:
+                for cell in range(np.uint64(starts[group]), np.uint64(starts[group + 1])):
+                    met = columns[size] = np.uint32(column[cell])
+                    size += np.uint64(1 - seen[met])
+                    seen[met] = 1
+                    for kind in range(kinds):
+                        sums[kind, met] += weights[kind, cell]
+                group = following[group]
+            for kind in range(kinds):
+                for i in range(first, size):
+                    met = np.uint32(columns[i])
+                    totals[kind, i], sums[kind, met], seen[met] = sums[kind, met], 0, 0
             if size > first:
-                rows[groups], of_day[groups], lengths[groups], groups = each, today, size - first, groups + 1
-        start = end
-    return rows[:groups], of_day[:groups], lengths[:groups], columns[:size], totals[:, :size]
+                rows[groups], dates[groups], lengths[groups], groups = each, date, size - first, groups + 1
+    return rows[:groups], dates[:groups], lengths[:groups], columns[:size], totals[:, :size]
 
 
 @compiled()

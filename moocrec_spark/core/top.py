@@ -7,8 +7,7 @@ from moocrec_spark.core.compiled import compiled
 
 BLOCK_CELLS = 16_000_000
 """Learners are scored in blocks of about this many learner-course cells."""
-_STRIDE = 64
-"""Scores are scanned in runs of this many, and a run with none high enough for the list is skipped."""
+_LANES = 32
 _LAST = 2**32 - 1
 """The low 32 bits of a packed entry hold `_LAST - tie_rank`, so that the earlier of two tied courses sorts higher."""
 _ONE = np.uint64(1)  # unsigned indices skip a sign check
@@ -54,20 +53,24 @@ def _best(
     """
     starts, columns, bits = values[0], values[1], values[2].view(np.int32)
     picks, picked_in = np.full((len(allowed), count), -1, np.int32), np.full(len(order), -1, np.int32)
-    kept = np.empty(count + 1, np.int64)
+    kept, open_scores = np.empty(count + 1, np.int64), np.empty(len(order), np.int32)
+    lanes, reaching = np.empty(_LANES * (1 + 3 * count // (2 * _LANES)), np.int32), np.empty(len(order) + 1, np.uint32)
     for row in range(len(allowed)):
-        scores, eligible, chosen = bits[starts[row] : starts[row + 1]], allowed[row], picks[row]
-        courses = columns if dense else columns[starts[row] : starts[row + 1]]
-        size, floor = 0, np.int32(1)
-        for start in range(0, len(scores), _STRIDE):
-            # Counting is vectorised where a branch is not, and nearly every stride has nothing to offer.
-            stride, reaching = scores[start : start + _STRIDE], np.int32(0)
-            for i in range(len(stride)):
-                reaching += np.int32(stride[i] >= floor)
-            for i in range(len(stride) if reaching else 0):
-                if stride[i] < floor or not eligible[courses[start + i]]:
-                    continue
-                size = keep((np.int64(stride[i]) << 32) + _LAST - tie_rank[courses[start + i]], kept, size)
+        given, eligible, chosen = bits[starts[row] : starts[row + 1]], allowed[row], picks[row]
+        courses, scores = columns if dense else columns[starts[row] : starts[row + 1]], open_scores[: len(given)]
+        if dense:
+            for i in range(len(given)):
+                scores[i] = given[i] * eligible[i]
+        else:
+            for i in range(len(given)):
+                scores[i] = given[i] * eligible[np.uint32(courses[i])]
+        size, found, floor = 0, np.uint64(0), _floor(scores, lanes, count)
+        for i in range(len(scores)):
+            reaching[found] = i
+            found += np.uint64(scores[i] >= floor)
+        for i in reaching[:found]:
+            if scores[i] >= floor:
+                size = keep((np.int64(scores[i]) << 32) + _LAST - tie_rank[courses[i]], kept, size)
                 floor = np.int32(kept[count - 1] >> 32) if size == count else floor
         for place in range(size):
             chosen[place] = order[_LAST - (kept[place] & _LAST)]
@@ -78,6 +81,26 @@ def _best(
             if eligible[course] and picked_in[course] != row:
                 chosen[size], size = course, size + 1
     return picks
+
+
+@compiled()
+def _floor(scores: np.ndarray, lanes: np.ndarray, count: int) -> np.int32:
+    """A positive score that the `count` highest all reach, and few others do. `lanes` is scratch space.
+
+    The scores are dealt into lanes, and it is the `count`th highest of the lanes' maxima. That takes only vectorised
+    loops, where sorting would guess wrong at most of its branches.
+    """
+    lanes[:], floor = 0, np.int32(1)
+    for start in range(0, len(scores), len(lanes)):
+        dealt = scores[start : start + len(lanes)]
+        for i in range(len(dealt)):
+            lanes[i] = max(lanes[i], dealt[i])
+    for lane in lanes:
+        reaching = np.int32(0)
+        for i in range(len(lanes)):
+            reaching = np.int32(reaching + (lanes[i] >= lane))
+        floor = max(floor, lane if reaching >= count else np.int32(0))
+    return floor
 
 
 @compiled(inline="always")

@@ -5,7 +5,7 @@ count as of a night then only adds up the days before it, so replaying many nigh
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
@@ -16,6 +16,7 @@ import numpy as np
 from moocrec_spark.core.arrays import Sparse, offsets, uniform
 from moocrec_spark.core.sums import Sums, row_sums
 from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.pairs import Pairs
 from moocrec_spark.dataset.parcels import Addressed, Groups
 from moocrec_spark.io.tables import DAY
 
@@ -25,7 +26,7 @@ MAX_CELLS, CELLS_PER_COURSE = 1_600_000, 50
 """A count keeps about this many cells, or so many for each course if that is more: once from before the first replayed
 night, and once from the nights after it."""
 _PENDING_CELLS = 5_000_000
-_EVENTS_AT_ONCE = 50_000
+_EVENTS_AT_ONCE = 1_000_000
 
 
 class Cells(NamedTuple):
@@ -42,14 +43,12 @@ class Count:
     """What to count. Counts with the same name share their cells, so a further half-life costs little."""
 
     name: str
-    cells: Callable[[Histories], Cells] = field(compare=False)
+    cells: Callable[[Histories], Cells | Pairs] = field(compare=False)
     """To be right on a replayed night, a cell must depend only on its learner's events up to the end of its day."""
     rows: Literal["one", "course", "key"] = "course"
     """A cell's row is always 0, or a course's number, or any 64-bit key."""
     half_life: float = math.inf
     """In days."""
-    symmetric: bool = False
-    """Whether each cell, from one course to another, also counts in the other direction."""
 
 
 class Counted(NamedTuple):
@@ -86,15 +85,12 @@ class Counter:
         """A partition's sums, each addressed to a family of counts and a shard."""
         families = self.families
         pending: list[list[Sums]] = [[] for _ in families]
-        for batch in batches:
-            for learners in batch.blocks(1 + len(batch) * _EVENTS_AT_ONCE // (len(batch.course) + 1)):
-                for family, parts in zip(families, pending, strict=True):
-                    _add(parts, self._dated(family, family[0].cells(learners)))
+        for learners in _in_large_blocks(batches):
+            for family, parts in zip(families, pending, strict=True):
+                _add(parts, self._sums(family, learners))
         for number, parts in enumerate(pending):
             if parts:
-                sums = Sums.joined(parts).added_up()
-                if families[number][0].symmetric:
-                    sums = Sums.joined([sums, sums.mirrored()]).added_up()
+                sums = Sums.joined(parts).added_up() if parts[1:] else parts[0]
                 shard = (uniform(sums.row + sums.day, 0) * SHARDS).astype(int)
                 yield from ((number * SHARDS + int(i), sums.take(np.flatnonzero(shard == i))) for i in np.unique(shard))
 
@@ -125,14 +121,27 @@ class Counter:
                 found[count] = Dated(count, self.first_night, self.courses, *cells, weights)
         return found
 
-    def _dated(self, family: list[Count], cells: Cells) -> Sums:
-        """Day 0 stands for all the days before the first night. A weight is decayed to the end of its day."""
-        age = self.first_night - cells.time / DAY
+    def _sums(self, family: list[Count], learners: Histories) -> Sums:
+        """The family's cells for these learners, added up, though a row may come in a few pieces."""
+        cells = family[0].cells(learners)
+        if isinstance(cells, Cells):
+            day, weights = self._dated(family, cells.weight, cells.time)
+            return Sums.of(cells.row, day, cells.course, weights).added_up()
+        return cells.added_up(learners, *self._dated(family, cells.weight, learners.time))
+
+    def _dated(
+        self, family: list[Count], weight: np.ndarray | float, time: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The day of each `time`, (cells,), and its `weight` decayed to the end of that day, (family, cells).
+
+        Day 0 stands for all the days before the first night.
+        """
+        age = self.first_night - time / DAY
         day = np.floor(1 - age).clip(min=0)
         weights, age = np.empty((len(family), len(day)), np.float32), (age + day).astype(np.float32)
         for count, row in zip(family, weights, strict=True):
-            row[:] = cells.weight * _faded(age / count.half_life) if count.half_life < math.inf else cells.weight
-        return Sums.of(cells.row, day, cells.course, weights)
+            row[:] = weight * _faded(age / count.half_life) if count.half_life < math.inf else weight
+        return day.astype(np.int16), weights
 
 
 @dataclass(frozen=True)
@@ -201,6 +210,18 @@ class CountsAsOf:
         return self.dated[count].before(
             self.night, self.present, self.linking if courses is None else courses, most, scale
         )
+
+
+def _in_large_blocks(batches: Iterable[Histories]) -> Iterator[Histories]:
+    """The more learners are counted together, the more of their cells merge before they are stored."""
+    waiting: list[Histories] = []
+    for batch in batches:
+        waiting += [batch] * bool(len(batch.course))
+        if sum(len(each.course) for each in waiting) >= _EVENTS_AT_ONCE:
+            yield Histories.joined(waiting)
+            waiting = []
+    if waiting:
+        yield Histories.joined(waiting)
 
 
 def _in_order(matrix: Sparse) -> Sparse:

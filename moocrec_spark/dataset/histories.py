@@ -67,15 +67,20 @@ class Histories:
         )
 
     @staticmethod
-    def concat(parts: Sequence["Histories"]) -> "Histories":
-        """Join one or more blocks, and sort the learners by `key` so that the blocks' order does not matter."""
+    def joined(parts: Sequence["Histories"]) -> "Histories":
+        """One or more blocks, one after another."""
         columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_EVENT}
-        whole = replace(
+        return replace(
             parts[0],
             people=pa.concat_tables([part.people for part in parts]),
             starts=offsets(np.concatenate([part.lengths for part in parts])),
             **columns,
         )
+
+    @staticmethod
+    def concat(parts: Sequence["Histories"]) -> "Histories":
+        """Like `joined`, with the learners sorted by `key` so that the blocks' order does not matter."""
+        whole = Histories.joined(parts)
         return whole.take(np.argsort(whole.key, kind="stable"))
 
     def __len__(self) -> int:
@@ -118,13 +123,17 @@ class Histories:
     @cached_property
     def visit_position(self) -> np.ndarray:
         """(events,): how many courses of the same visit came before each event."""
-        return np.arange(len(self.visit)) - np.searchsorted(self.visit, self.visit)
+        return np.arange(len(self.visit)) - self.visit_start
 
-    def pairs(self, nearest: int, farthest: int) -> tuple[np.ndarray, np.ndarray]:
-        """The indices of an earlier and a later event, (pairs,), for all in a history that are so many steps apart."""
-        reach = np.minimum(self.position, farthest)
-        later, earlier = ranges(np.arange(len(reach)) - reach, (reach - nearest + 1).clip(min=0))
-        return earlier, later
+    @cached_property
+    def visit_start(self) -> np.ndarray:
+        """(events,): the index of the first event of each event's visit."""
+        return offsets(np.bincount(self.visit))[self.visit]
+
+    @cached_property
+    def by_course(self) -> np.ndarray:
+        """(events,): the events' indices, sorted by course."""
+        return np.argsort(self.course.astype(np.min_scalar_type(self.catalogue_size)), kind="stable")
 
     def matrix(self, values: np.ndarray | None = None) -> Sparse:
         """The sparse (learners, courses) matrix of `values`, (events,), or of ones."""

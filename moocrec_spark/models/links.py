@@ -8,8 +8,9 @@ from scipy import sparse
 
 from moocrec_spark.core.arrays import Sparse, offsets, strongest
 from moocrec_spark.core.picks import largest_terms, product, product_at
-from moocrec_spark.dataset.counts import Cells, Count
+from moocrec_spark.dataset.counts import Count
 from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.pairs import Pairs
 from moocrec_spark.models.scores import Cause, Causes, Scores
 
 LINKS_PER_COURSE = 100
@@ -70,13 +71,7 @@ class LinkScores(Scores):
         return Causes.from_courses(self.links.cause, largest_terms(self.weights, self.links.strength, picks))
 
 
-def pair_cells(learners: Histories, nearest: int, farthest: int) -> Cells:
-    """From a course to each that a learner took between `nearest` and `farthest` steps after it."""
-    earlier, later = learners.pairs(nearest, farthest)
-    return Cells(learners.course[earlier], learners.course[later], 1.0, learners.time[later])
-
-
-IN_COMMON = Count("in common", partial(pair_cells, nearest=1, farthest=NEARBY), symmetric=True)
+IN_COMMON = Count("in common", partial(Pairs.apart, nearest=1, farthest=NEARBY, both_ways=True))
 """How many learners took both courses."""
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import gammainc
 
 from moocrec_spark.core.arrays import Sparse, cell_rows, indicator, strongest, with_values
-from moocrec_spark.dataset.counts import Cells, Count, Counted
+from moocrec_spark.dataset.counts import Count, Counted
 from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.pairs import Pairs
 from moocrec_spark.models.contract import Context
 from moocrec_spark.models.links import IN_COMMON, SOON
 from moocrec_spark.models.popularity import TRENDING, recent_count
@@ -26,13 +27,13 @@ LATELY = 30
 """The half-life, in days, with which the learners behind a trend are counted."""
 
 
-def _after_cells(steps: int, learners: Histories) -> Cells:
-    earlier, later = learners.pairs(1, steps)
-    ordered = learners.time[earlier] < learners.time[later]  # simultaneous courses are in the order of a hash
-    return Cells(learners.course[earlier[ordered]], learners.course[later[ordered]], 1.0, learners.time[later[ordered]])
+def _after(steps: int, learners: Histories) -> Pairs:
+    """Simultaneous courses make no pair, since they are in the order of a hash."""
+    event, at_a_new_time = np.arange(len(learners.time)), np.diff(learners.time, prepend=np.nan) != 0
+    return Pairs.apart(learners, 1, steps).before(np.maximum.accumulate(event * at_a_new_time))
 
 
-AFTER, STRAIGHT_AFTER = Count("after", partial(_after_cells, SOON)), Count("straight after", partial(_after_cells, 1))
+AFTER, STRAIGHT_AFTER = Count("after", partial(_after, SOON)), Count("straight after", partial(_after, 1))
 
 
 def claim_counts(context: Context) -> set[Count]:

@@ -10,6 +10,7 @@ from moocrec_spark.io.input import cells
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.names import Role
 from moocrec_spark.io.input.reader import KEPT, Outcome, Reader, Verdict
+from moocrec_spark.io.input.side_tables import count_shared
 
 _BLANKS = {
     "job": "CAST(NULL AS ARRAY<STRING>)",
@@ -76,8 +77,9 @@ def verify_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame 
         audit.count(table.reader, table.rows)
     else:
         audit.settle(table.reader, table.rows, [(KEPT, found["signs"] or 0, found["rows"] or 0)])
-    sides = {name: (found["in_table"], found["table_only"]), "the log": (found["in_log"], found["log_only"])}
-    audit.require_overlap("learner ids", found["shared"], sides)
+    if found["shared"] < audit.settings.min_overlap * min(found["in_table"], found["in_log"]):
+        # Only the message needs examples of ids, and they take a far slower pass.
+        audit.require_overlap("learner ids", *count_shared("learner_id", {name: table.rows, "the log": log_rows}))
     listed = counted(found["in_table"], "learner")
     audit.report("learners").facts.append(f"{listed}, {found['shared']:,} of them in the log")
 
@@ -93,25 +95,22 @@ def verify_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame 
 
 
 def _compare(rows: DataFrame, log_rows: DataFrame) -> dict:
-    """The counts and example ids that `verify_learners` needs, from one aggregation over both tables' ids."""
-    unusual = f"int(outcome != {KEPT}) AS unusual"
+    """The counts that `verify_learners` needs, from one aggregation over the hashes of both tables' ids."""
+    key = "IF(learner_id IS NULL, NULL, xxhash64(learner_id)) AS key"
     content = f"xxhash64({', '.join(_BLANKS)}) AS content"
-    listed = rows.selectExpr("learner_id", "1 AS listed", "0 AS logged", unusual, content, "signs")
-    logged = log_rows.selectExpr("learner_id", "0", "1", "0", "NULL", "0")
+    listed = rows.selectExpr(key, "1 AS listed", "0 AS logged", f"int(outcome != {KEPT}) AS unusual", content, "signs")
+    logged = log_rows.selectExpr(key, "0", "1", "0", "NULL", "0")
     sums = ", ".join(f"sum({name}) AS {name}" for name in ("listed", "logged", "unusual"))
-    each = listed.union(logged).groupBy("learner_id")
     others = "min(content) != max(content) AS differs, bit_or(signs) AS signs"
-    by_learner = each.agg(F.expr(f"struct({sums}, {others}) AS counts"))
-    totals = by_learner.selectExpr("learner_id", "counts.*").selectExpr(
+    by_learner = listed.union(logged).groupBy("key").agg(F.expr(f"struct({sums}, {others}) AS counts"))
+    totals = by_learner.selectExpr("key", "counts.*").selectExpr(
         "sum(listed) AS rows",
         "sum(unusual) AS unusual",
         "bit_or(signs) AS signs",
         "count_if(differs) AS differing",
-        "count(IF(listed > 0, learner_id, NULL)) AS in_table",
-        "count(IF(logged > 0, learner_id, NULL)) AS in_log",
-        "count(IF(listed > 0 AND logged > 0, learner_id, NULL)) AS shared",
-        "min(IF(logged = 0, learner_id, NULL)) AS table_only",
-        "min(IF(listed = 0, learner_id, NULL)) AS log_only",
+        "count(IF(listed > 0, key, NULL)) AS in_table",
+        "count(IF(logged > 0, key, NULL)) AS in_log",
+        "count(IF(listed > 0 AND logged > 0, key, NULL)) AS shared",
     )
     return totals.collect()[0].asDict()
 

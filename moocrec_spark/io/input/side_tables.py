@@ -63,8 +63,9 @@ def count_shared(column: str, sides: dict[str, DataFrame]) -> tuple[int, dict[st
     first, second = (
         rows.selectExpr(f"{column} AS side{place}").distinct() for place, rows in enumerate(sides.values())
     )
+    unshared = "coalesce(min(IF(side0 = side1, NULL, {0})), min({0}))".format
     found = first.join(second, first.side0 == second.side1, "full").selectExpr(
-        "count_if(side0 = side1)", "count(side0)", "min(side0)", "count(side1)", "min(side1)"
+        "count_if(side0 = side1)", "count(side0)", unshared("side0"), "count(side1)", unshared("side1")
     )
     shared, *described = found.collect()[0]
     return shared, dict(zip(sides, zip(described[::2], described[1::2], strict=True), strict=True))

@@ -10,8 +10,9 @@ import numpy as np
 
 from moocrec_spark.core.arrays import Sparse, scaled_rows
 from moocrec_spark.core.top import popularity_order
-from moocrec_spark.dataset.counts import Cells, Count
+from moocrec_spark.dataset.counts import Count
 from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.pairs import Pairs
 from moocrec_spark.models.blend.signals.trends import trend_shares, visit_shares, visits
 from moocrec_spark.models.contract import LEVEL, RELATIVE, Context, Signal
 from moocrec_spark.models.links import LINKS_PER_COURSE, NEARBY, SHARE_PRIOR, Links
@@ -22,24 +23,20 @@ CROWD_COURSES, CROWD_HALF_LIFE = 50, 3
 """The "crowd" is the courses with the most visits, with this half-life in days."""
 
 
-def _cells(steps: bool, same_visit: bool | None, learners: Histories) -> Cells:
-    """Pairs of nearby courses: all of them, or only those that are, or are not, of the `same_visit`.
-
-    With `steps`, nearer pairs count more. Otherwise a course's pairs count less, the more of them it has.
-    """
-    earlier, later = learners.pairs(1, NEARBY)
-    if same_visit is not None:
-        kept = (learners.visit[earlier] == learners.visit[later]) == same_visit
-        earlier, later = earlier[kept], later[kept]
-    spread = later - earlier if steps else np.sqrt(np.minimum(learners.position[later], NEARBY))
-    weight = visit_shares(learners)[later] / spread
-    return Cells(learners.course[earlier], learners.course[later], weight, learners.time[later])
+def _follows(learners: Histories) -> Pairs:
+    return replace(Pairs.apart(learners, 1, NEARBY), weight=visit_shares(learners), nearer_counts_more=True)
 
 
-FOLLOWS = Count("follows", partial(_cells, True, None))
-SAME_VISIT = Count("same visit", partial(_cells, True, True))
-TAKEN_WITH = Count("taken with", partial(_cells, False, None), symmetric=True)
-LATER_VISIT = Count("later visit", partial(_cells, False, False))
+def _nearby(learners: Histories, both_ways: bool = False) -> Pairs:
+    """A course's pairs count less, the more of them it has."""
+    weight = visit_shares(learners) / np.sqrt(learners.position.clip(1, NEARBY))
+    return replace(Pairs.apart(learners, 1, NEARBY, both_ways), weight=weight)
+
+
+FOLLOWS = Count("follows", _follows)
+SAME_VISIT = Count("same visit", lambda learners: _follows(learners).since(learners.visit_start))
+TAKEN_WITH = Count("taken with", partial(_nearby, both_ways=True))
+LATER_VISIT = Count("later visit", lambda learners: _nearby(learners).before(learners.visit_start))
 
 
 def _shares(context: Context, count: Count, courses: np.ndarray | None = None) -> Sparse:

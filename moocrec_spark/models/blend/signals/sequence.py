@@ -10,9 +10,10 @@ import numpy as np
 from moocrec_spark.core.arrays import Sparse, strongest, with_values
 from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.pairs import Pairs
 from moocrec_spark.dataset.timeline import enrolment_cells
 from moocrec_spark.models.contract import Context, Signal
-from moocrec_spark.models.links import LINKS_PER_COURSE, SHARE_PRIOR, SOON, Links, pair_cells, row_shares
+from moocrec_spark.models.links import LINKS_PER_COURSE, SHARE_PRIOR, SOON, Links, row_shares
 from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Cause, Scores
 
@@ -29,7 +30,7 @@ def _arrival_cells(ending: bool, learners: Histories) -> Cells:
     )
 
 
-STEPS = [Count(f"step {step}", partial(pair_cells, nearest=step, farthest=step)) for step in range(1, SOON + 1)]
+STEPS = [Count(f"step {step}", partial(Pairs.apart, nearest=step, farthest=step)) for step in range(1, SOON + 1)]
 """How many learners took the second course 1, 2, ... steps after the first."""
 FADING = (1, 0.6, 0.4, 0.3, 0.2)
 """What each of those steps counts for."""
