@@ -156,7 +156,7 @@ class Blend(Section):
 
     candidates: PositiveInt = 50
     """How many courses are ranked for each learner; at least twice the list's length. A horizon in days ranks about
-    40% more."""
+    10% more."""
     hidden: PositiveInt = 32
     """The size of the ranker's hidden layer."""
     trend_days: PositiveFloat = 30

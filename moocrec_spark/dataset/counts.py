@@ -49,6 +49,8 @@ class Count:
     """A cell's row is always 0, or a course's number, or any 64-bit key."""
     half_life: float = math.inf
     """In days."""
+    days: int = 0
+    """If set, a cell counts once for each of the last so many days on which it has any weight."""
 
 
 class Counted(NamedTuple):
@@ -118,7 +120,8 @@ class Counter:
             sums = sums.take(np.lexsort((sums.day, sums.row)))
             cells = (sums.row, sums.day, offsets(sums.sizes), sums.column)
             for count, weights in zip(family, sums.weights, strict=True):
-                found[count] = Dated(count, self.first_night, self.courses, *cells, weights)
+                counted = np.sign(weights) if count.days else weights
+                found[count] = Dated(count, self.first_night - count.days, self.courses, *cells, counted)
         return found
 
     def _sums(self, family: list[Count], learners: Histories) -> Sums:
@@ -134,9 +137,9 @@ class Counter:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The day of each `time`, (cells,), and its `weight` decayed to the end of that day, (family, cells).
 
-        Day 0 stands for all the days before the first night.
+        Day 0 stands for all the days before the first night, or before the `Count.days` that lead up to it.
         """
-        age = self.first_night - time / DAY
+        age = self.first_night - family[0].days - time / DAY
         day = np.floor(1 - age).clip(min=0)
         weights, age = np.empty((len(family), len(day)), np.float32), (age + day).astype(np.float32)
         for count, row in zip(family, weights, strict=True):
@@ -179,6 +182,7 @@ class Dated:
         spans = np.zeros((len(keys), 2), np.int64)
         spans[wanted] = np.searchsorted(self.row, keys[wanted, None] + [0, 1])
         decay = np.exp2((np.arange(self.first_night, night + 1) - present / DAY) / self.count.half_life)
+        decay[: -self.count.days] = 0
         scale = np.ones(self.courses, np.float32) if scale is None else scale.astype(np.float32)
         values, columns, starts, totals = row_sums(
             spans, self.day, self.starts, self.course, self.weight, decay, scale, most or self.courses

@@ -62,20 +62,26 @@ SIGNALS = {
     "their kind 90": trends.trend_among_their_kind(90),
     "their job 30": trends.IN_THEIR_JOB,
     "visits 7": trends.RECENT_VISITS,
+    "regularity 7": trends.regularity(7),
+    "regularity 60": trends.regularity(60),
+    "taken alone 60": trends.taken_alone(60),
     "age": trends.AGE,
     "bustle": trends.BUSTLE,
     "follows 120": lately.shares(lately.FOLLOWS, 120, decay=0.6, views=trends.ALL_VIEWS),
-    "follows 7": lately.shares(lately.FOLLOWS, 7, decay=0.6),
-    "taken with 120": lately.shares(lately.TAKEN_WITH, 120, decay=0.9),
     "taken with 5": lately.shares(lately.TAKEN_WITH, 5, decay=0.9, views=trends.ALL_VIEWS),
-    "later visit 30": lately.shares(lately.LATER_VISIT, 30, decay=0.9),
     "same visit 60": lately.shares(lately.SAME_VISIT, 60, decay=0),
     "taken with, cosine": lately.cosine(lately.TAKEN_WITH, trends.visits(math.inf)),
-    "in common, cosine": replace(lately.cosine(IN_COMMON, LEARNERS), horizon="none"),
     "crowd, same visit": lately.crowd(lately.SAME_VISIT, 60),
     "crowd, taken with": lately.crowd(lately.TAKEN_WITH, 120),
     "crowd, later visit": lately.crowd(lately.LATER_VISIT, 30),
 }
+_RETIRED = {
+    "follows 7": lately.shares(lately.FOLLOWS, 7, decay=0.6),
+    "taken with 120": lately.shares(lately.TAKEN_WITH, 120, decay=0.9),
+    "later visit 30": lately.shares(lately.LATER_VISIT, 30, decay=0.9),
+    "in common, cosine": lately.cosine(IN_COMMON, LEARNERS),
+}
+SIGNALS |= {name: replace(signal, horizon="none") for name, signal in _RETIRED.items()}
 MODELS = {"blend": blend(SIGNALS), "cluster-cf": CLUSTER_CF, "sodnn": SODNN}
 BASELINES = {
     "popular": Recommender(popularity.popular, "the most taken courses"),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -9,13 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moocrec_spark.config import Config
-from moocrec_spark.dataset import counts
+from moocrec_spark.dataset import counts, pairs
 from moocrec_spark.dataset.log import prepare
 from moocrec_spark.dataset.nights import RecentNights, Replay
 from moocrec_spark.dataset.timeline import LEARNERS, TOTALS, Timeline, with_counts
 from moocrec_spark.io.tables import DAY, EVENTS, Course, Tables
+from moocrec_spark.models.blend.signals.lately import LATER_VISIT, SAME_VISIT
 from moocrec_spark.models.blend.signals.sequence import STEPS
-from moocrec_spark.models.links import IN_COMMON
+from moocrec_spark.models.links import IN_COMMON, SOON
+from moocrec_spark.recommend.claims import AFTER
 from tests import strategies
 from tests.strategies import IDS
 from tests.support import count_here, make_log
@@ -45,6 +48,36 @@ def test_a_count_that_is_read_short_keeps_each_rows_heaviest_scaled_cells(histor
     expected = whole.matrix.toarray() * scale
     np.put_along_axis(expected, np.argsort(-expected, axis=1, kind="stable")[:, most:], 0, axis=1)
     assert short.matrix.toarray().tolist() == expected.tolist() and short.totals.tolist() == whole.totals.tolist()
+
+
+@given(strategies.histories(least=0), st.integers(0, 400), st.integers(0, 50), st.integers(1, 200))
+def test_a_count_of_days_counts_each_recent_day_once(histories, first, later, days):
+    night, count = first + later, replace(LEARNERS, half_life=30, days=days)
+    taken = {event[:2] for events in histories for event in events if night - days <= event[1] < night}
+    expected = [sum(0.5 ** ((night - day - 1) / 30) for course, day in taken if course == id_) for id_ in IDS]
+    found = count_here([count], first, make_log(histories, COURSES).sample)[count].before(night, night * DAY)
+    assert found.vector == pytest.approx(expected, rel=1e-5)
+
+
+@given(strategies.histories(least=0), st.integers(1, 40))
+def test_pairs_equal_their_definition_however_they_are_chunked(histories, chunk):
+    def share(events, later):
+        return 1 / sum(event[1] == events[later][1] for event in events)
+
+    weights = {
+        AFTER: lambda events, i, j: j - i <= SOON and events[i][1] < events[j][1],
+        SAME_VISIT: lambda events, i, j: (events[i][1] == events[j][1]) * share(events, j) / (j - i),
+        LATER_VISIT: lambda events, i, j: (events[i][1] < events[j][1]) * share(events, j) / j**0.5,
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pairs, "CACHED_PAIRS", chunk)
+        dated = count_here(weights, 200, make_log(histories, COURSES).sample)
+    for count, weight in weights.items():
+        expected = np.zeros((len(IDS), len(IDS)))
+        for events in histories:
+            for i, j in combinations(range(len(events)), 2):
+                expected[IDS.index(events[i][0]), IDS.index(events[j][0])] += weight(events, i, j)
+        assert dated[count].before(500, 500 * DAY).matrix.toarray() == pytest.approx(expected, rel=1e-5)
 
 
 def test_over_the_limit_a_count_keeps_its_heaviest_cells_and_its_totals(monkeypatch):

@@ -101,3 +101,13 @@ def test_follows_is_the_weighted_mean_of_what_followed_the_learners_courses(hist
             for id_ in IDS
         ]
         assert found == pytest.approx(expected, abs=1e-6)
+
+
+@given(strategies.histories(least=0))
+def test_taken_alone_is_the_mean_share_of_a_visit(histories):
+    newest = max(event[1] for events in histories for event in events)
+    for id_, found in zip(IDS, scores_of("taken alone 60", histories)[0], strict=True):
+        own = [(events, event) for events in histories for event in events if event[0] == id_]
+        shares = sum(weight(events, event, histories, 60) for events, event in own)
+        enrolments = sum(0.5 ** ((newest - event[1]) / 60) for _, event in own)
+        assert found == pytest.approx((shares + 0.5) / (enrolments + 1), abs=1e-6)

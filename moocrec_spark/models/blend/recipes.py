@@ -4,7 +4,7 @@ The numbers were chosen on validation splits of public logs; docs/method.md says
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from moocrec_spark.config import Config
 from moocrec_spark.models.blend.features import FORMULA, Design
@@ -54,14 +54,13 @@ DAYS = Recipe(
     "days",
     other_features=("history length", "new learner", "days visited", "days away", FORMULA),
     candidate_shares={
-        "follows 120": 0.28,
+        "follows 120": 0.3,
         "taken with 5": 0.2,
         "taken with, cosine": 0.16,
-        "later visit 30": 0.14,
-        "alike": 0.12,
-        "trend 1": 0.16,
-        "trend 3": 0.22,
-        "crowd, same visit": 0.1,
+        "alike": 0.1,
+        "trend 1": 0.12,
+        "trend 3": 0.16,
+        "crowd, same visit": 0.06,
     },
     filler="trend 30",
     newcomer_shares={},
@@ -82,4 +81,7 @@ DAYS = Recipe(
 
 
 def recipe_for(config: Config) -> Recipe:
-    return DAYS if isinstance(config.horizon, int) else NEXT
+    if not isinstance(config.horizon, int):
+        return NEXT
+    # A longer horizon's cuts overlap, so its examples say less than their number suggests.
+    return replace(DAYS, schedule=DAYS.schedule._replace(penalty=DAYS.schedule.penalty * min(config.horizon, 4)))

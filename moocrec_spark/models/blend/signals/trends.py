@@ -4,7 +4,7 @@ A learner's day counts once, shared among the courses taken on it, so that nobod
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from moocrec_spark.core.arrays import Sparse, ranges, unit_rows
 from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.timeline import LEARNERS
 from moocrec_spark.io.tables import DAY
 from moocrec_spark.models.contract import LEVEL, OF_THE_BEST, RELATIVE, Context, Signal
 from moocrec_spark.models.links import row_shares
@@ -21,6 +22,7 @@ from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Cause, Scores
 
 STEADYING_VISITS = 20
+REGULAR_DAYS = 180
 
 
 def visit_shares(learners: Histories) -> np.ndarray:
@@ -86,6 +88,29 @@ def steady_trend(half_life: float) -> Signal:
         return Popularity(shares, Cause.TRENDING)
 
     return Signal(bind, floor=1e-4, horizon="none", counts=chain, family="trends")
+
+
+def regularity(half_life: float) -> Signal:
+    """On how many recent days anyone took the course, over the half-life. It tells steady demand from a campaign."""
+    count = Count("days taken", _visit_cells, "one", half_life, REGULAR_DAYS)
+    return Signal(
+        lambda context: Popularity(context.log.counted[count].vector / half_life, Cause.NONE),
+        floor=0.01,
+        horizon="days",
+        counts=[count],
+        views=(LEVEL,),
+    )
+
+
+def taken_alone(half_life: float) -> Signal:
+    """The mean share of its takers' visits that the course had. It is low for one that is taken in handfuls."""
+    counts = [visits(half_life), replace(LEARNERS, half_life=half_life)]
+
+    def bind(context: Context) -> Popularity:
+        shares, enrolments = (context.log.counted[count].vector for count in counts)
+        return Popularity((shares + 0.5) / (enrolments + 1), Cause.NONE)
+
+    return Signal(bind, floor=1e-3, horizon="days", counts=counts, views=(LEVEL,))
 
 
 @dataclass(frozen=True)
