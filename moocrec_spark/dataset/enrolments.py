@@ -13,7 +13,8 @@ from moocrec_spark.dataset.bulk import Bulk
 from moocrec_spark.io.tables import DAY, LEARNERS, Tables
 
 EVENTS_PER_PARTITION = 1_000_000
-_HISTORY = ("time", "tie", "course_id", "rating", "completed", "first_rating", "rated_at", "completed_at", "dropped_at")
+_HISTORY = ("time", "tie", "course_id", "rating", "completed")
+_FOR_REPLAYS = ("first_rating", "rated_at", "completed_at")
 
 
 def enrolments(events: DataFrame, seed: int) -> DataFrame:
@@ -63,22 +64,25 @@ def mark_assigned(events: DataFrame, bulk: Sequence[Bulk]) -> DataFrame:
     return events.withColumn("assigned", within | F.col("assigned") if "assigned" in events.columns else within)
 
 
-def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = ()) -> DataFrame:
+def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = (), replayed: bool = True) -> DataFrame:
     """One row for each learner in the events or the learners table, with the learners table's columns.
 
     `history` holds the enrolments that the learner chose, oldest first. `barred` holds the other courses that they may
     not be offered for a time: assigned ones, and those that are resting. `key` is as in `keyed`. The partitions and
     their order depend only on the data and the number of cores, which makes runs repeatable.
+
+    Unless earlier nights are to be `replayed`, an enrolment lacks the fields that only they need.
     """
     cores = tables.events.sparkSession.sparkContext.defaultParallelism
     partitions = cores * max(1, math.ceil(tables.event_count / EVENTS_PER_PARTITION / cores))
     chosen, met = ~F.col("assigned"), F.col("completed") & (F.col("dropped_at") == math.inf)
     assigned = _barred(F.col("time"), F.lit(math.inf), F.when(met, F.col("completed_at")).otherwise(math.inf))
+    fields = (*_HISTORY, *_FOR_REPLAYS * replayed, *["dropped_at"] * ("dropped" in tables.events.columns))
     histories = (
         enrolments(mark_assigned(tables.events, bulk).repartition(partitions, "learner_id"), config.seed)
         .groupBy("learner_id")
         .agg(
-            F.sort_array(F.collect_list(F.when(chosen, F.struct(*_HISTORY)))).alias("history"),
+            F.sort_array(F.collect_list(F.when(chosen, F.struct(*fields)))).alias("history"),
             F.collect_list(F.when(~chosen, assigned)).alias("barred"),
         )
     )

@@ -52,18 +52,22 @@ class Histories:
         course = lookup(events.field("course_id"), course_ids)
         if (course < 0).any():
             raise RuntimeError("The log changed while it was being used: it has a course that it did not have.")
+        found = {
+            name: events.field(name).to_numpy(zero_copy_only=False) for name in _PER_EVENT if name in events.type.names
+        }
+        time, rating = found["time"], found["rating"].astype(np.float32)
         return Histories(
             people=pa.Table.from_batches([batch]).drop_columns("history"),
             catalogue_size=len(course_ids),
             starts=offsets(pc.list_value_length(history).fill_null(0).to_numpy()),
             course=course,
-            time=events.field("time").to_numpy(zero_copy_only=False),
-            rating=events.field("rating").to_numpy(zero_copy_only=False).astype(np.float32),
-            completed=events.field("completed").to_numpy(zero_copy_only=False),
-            first_rating=events.field("first_rating").to_numpy(zero_copy_only=False).astype(np.float32),
-            rated_at=events.field("rated_at").to_numpy(zero_copy_only=False),
-            completed_at=events.field("completed_at").to_numpy(zero_copy_only=False),
-            dropped_at=events.field("dropped_at").to_numpy(zero_copy_only=False),
+            time=time,
+            rating=rating,
+            completed=found["completed"],
+            first_rating=found.get("first_rating", rating).astype(np.float32),
+            rated_at=found.get("rated_at", time),
+            completed_at=found.get("completed_at", time),
+            dropped_at=found.get("dropped_at", np.full(len(time), np.inf)),
         )
 
     @staticmethod

@@ -154,25 +154,25 @@ def in_share(share: float) -> Column:
     return F.col("key") <= F.lit(key_limit(share))
 
 
-def prepare(tables: Tables, config: Config, known: Sequence[Course] = ()) -> Log:
+def prepare(tables: Tables, config: Config, known: Sequence[Course] = (), replayed: bool = True) -> Log:
     """Order the histories, count the courses and draw the sample: two Spark jobs, or four if there is bulk.
 
-    `known` is a model's catalogue, whose courses keep their numbers.
+    `known` is a model's catalogue, whose courses keep their numbers. `replayed` is as in `build_histories`.
     """
-    log = _prepared(tables, config, known, [])
+    log = _prepared(tables, config, known, [], replayed)
     if tables.clock == "timestamp" and config.sample.find_bulk:
         bulk = find_bulk(log.sample, log.sampled_share, log.catalogue, log.summary.whole_days, tables.undated)
         if bulk:
             log.release()
-            log = _prepared(tables, config, known, bulk)
+            log = _prepared(tables, config, known, bulk, replayed)
     with log.released_on_error():
         _require_data_for_rules(log, config.rules)
     return log
 
 
-def _prepared(tables: Tables, config: Config, known: Sequence[Course], bulk: list[Bulk]) -> Log:
+def _prepared(tables: Tables, config: Config, known: Sequence[Course], bulk: list[Bulk], replayed: bool) -> Log:
     # Spark finds a cache by its plan, so without a unique plan an earlier read of a changed file would be served.
-    histories = build_histories(tables, config, bulk).where(F.lit(uuid.uuid4().hex).isNotNull()).persist()
+    histories = build_histories(tables, config, bulk, replayed).where(F.lit(uuid.uuid4().hex).isNotNull()).persist()
     totals = course_totals(histories)
     logged = totals[totals.index.notna()]
     if logged.empty:

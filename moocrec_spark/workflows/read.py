@@ -83,13 +83,13 @@ def read_inputs(inputs: Inputs, config: Config, stages: Stages, needs_present: b
     return tables
 
 
-def read_log(inputs: Inputs, config: Config, known: Sequence[Course] = ()) -> Result:
-    """Read the input and prepare its log, which stays cached until it is released. `known` is a model's catalogue."""
+def read_log(inputs: Inputs, config: Config, known: Sequence[Course] = (), replayed: bool = True) -> Result:
+    """Read the input and prepare its log, which stays cached until it is released. The rest is as in `prepare`."""
     tables = read_inputs(inputs, config, stages := Stages())
     try:
         config = config.settled(tables.clock == "timestamp")
         with stages("histories"):
-            log = prepare(tables, config, known)
+            log = prepare(tables, config, known, replayed)
     finally:
         tables.release()
     sizes = {"learner": log.summary.learners, "course": len(log.catalogue), "enrolment": log.summary.enrolments}

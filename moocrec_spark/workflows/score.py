@@ -113,7 +113,7 @@ def score(inputs: Inputs, model: TrainedModel, config: Config) -> Scored:
         # The stored check is not of what scores today.
         model = replace(model, check=Check(config.model))
     # The horizon is left open here, so that a log without times is refused below, for the right reason.
-    read = read_log(inputs, config.model_copy(update={"horizon": "auto"}), model.courses)
+    read = read_log(inputs, config.model_copy(update={"horizon": "auto"}), model.courses, replayed=False)
     with read.log.released_on_error():
         require_suitable_log(model, read.log, config)
     if (check := model.check).learners:

@@ -1,4 +1,4 @@
-"""A standalone master and two workers on loopback, with the package sent through --archives."""
+"""A standalone master and two workers on loopback, with the Python environment sent through --archives."""
 
 import json
 import os
@@ -19,6 +19,7 @@ import pytest
 from moocrec_spark.demo.generate import generate
 
 ROOT = Path(__file__).parents[2]
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m"
 needs_horovod = pytest.mark.skipif(not find_spec("horovod") and not os.environ.get("CI"), reason="Horovod is missing")
 
 
@@ -32,12 +33,10 @@ def tables(tmp_path_factory):
 
 
 def pack_thinly(folder):
-    """Like scripts/pack, but it borrows the libraries from this environment, which saves minutes of packing."""
+    """Like scripts/pack, but it borrows the libraries and the checkout, to save packing and compiling."""
     venv.create(environment := folder / "environment", symlinks=True)
     packages = Path(sysconfig.get_path("purelib", vars={"base": environment}))
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    shutil.copytree(ROOT / "moocrec_spark", packages / "moocrec_spark")
-    shutil.copytree(ROOT / "conf", packages / "moocrec_spark/conf")
+    (packages / "borrowed.pth").write_text(f"{sysconfig.get_path('purelib')}\n{ROOT}\n")
     shutil.make_archive(environment, "gztar", environment)
 
 
@@ -122,9 +121,10 @@ def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
     # As in cluster deploy mode, the driver starts in a folder that holds only what --files sent.
     (driver := tmp_path / "driver").mkdir()
     (driver / "site.toml").write_text("[network]\ncheckpoint_seconds = 0\nepochs = 1\nbatch = 20\n")
-    submit = [ROOT / "scripts/cluster", tmp_path / "packed", "--files", driver / "site.toml", ROOT / "jobs/run.py"]
+    submit = [ROOT / "scripts/cluster", tmp_path / "packed", "--files", driver / "site.toml"]
+    submit += ["--driver-java-options", QUICK_JVM, "--conf", f"spark.executor.extraJavaOptions={QUICK_JVM}"]
     options = ["--output", tmp_path / "out", "--config", "site.toml"]
-    job = start(*submit, *tables, *options, cwd=driver)
+    job = start(*submit, ROOT / "jobs/run.py", *tables, *options, cwd=driver)
     seen = []
     try:
         read_until(job, "Training made a checkpoint", seen)
