@@ -113,10 +113,13 @@ def test_the_gpu_build_replaces_the_cpu_one_after_horovod_is_built(run):
     ]
 
 
-def test_packing_installs_a_copy_of_the_package_and_archives_it(run, tmp_path):
-    install = f'{UV}; mkdir -p "$UV_PROJECT_ENVIRONMENT/lib/pyspark/jars" "$UV_PROJECT_ENVIRONMENT/lib/moocrec_spark"'
-    status, _, calls = run("scripts/pack", "packed", changes={"uv": install})
+@pytest.mark.parametrize("gpu", [False, True])
+def test_packing_installs_a_copy_of_the_package_and_archives_it(run, tmp_path, gpu):
+    folders = '"$UV_PROJECT_ENVIRONMENT/lib/pyspark/jars" "$UV_PROJECT_ENVIRONMENT/lib/moocrec_spark"'
+    install = f'{UV}; [ "$1" != sync ] || mkdir -p {folders}'
+    status, _, calls = run("scripts/pack", *["--gpu"] * gpu, "packed", changes={"uv": install})
     assert status == 0 and "--no-dev --no-editable" in calls[0]
+    assert ["--extra gpu" in call for call in calls] == ([False, False, True] if gpu else [False])
     with tarfile.open(tmp_path / "packed/environment.tar.gz") as archive:
         assert sorted(archive.getnames()) == [".", "./lib", "./lib/moocrec_spark", "./lib/pyspark"]
 
