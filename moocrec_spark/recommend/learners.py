@@ -41,7 +41,7 @@ def learner_profiles(scoring: Scoring) -> DataFrame:
                 }
             )
 
-    return map_histories(log.histories, ids, profile, SCHEMA)
+    return map_histories(log.histories.select("learner_id", "history"), ids, profile, SCHEMA)
 
 
 def _full_rows(values: np.ndarray, kept: np.ndarray) -> Sparse:
