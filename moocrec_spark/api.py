@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
@@ -34,7 +34,7 @@ from moocrec_spark.workflows.read import Inputs, read_log
 from moocrec_spark.workflows.score import Scored, score
 
 Place = str | os.PathLike[str]
-Table: TypeAlias = DataFrame | pd.DataFrame | Place
+type Table = DataFrame | pd.DataFrame | Place
 """A DataFrame of Spark or pandas, or anything that the command line takes: a path, `table:NAME` or a JDBC address."""
 Settings = Config | Mapping[str, Any] | str | None
 """A `Config`, a nested dictionary of changes, or the name or path of a config file."""
@@ -82,7 +82,7 @@ class Model:
         save_model(self._trained, folder)
 
     @staticmethod
-    def load(spark: SparkSession, path: Place) -> "Model":
+    def load(spark: SparkSession, path: Place) -> Model:
         """Open a model folder, the output that holds one, or the newest finished one under a folder of outputs."""
         return Model(spark, load_model(newest_model(Folder(spark, str(path)))))
 

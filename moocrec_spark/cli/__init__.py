@@ -64,7 +64,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 @contextmanager
 def started(
     name: str, paths: InputPaths, options: Options, config: Config, truth: str | None = None
-) -> Iterator["Inputs"]:
+) -> Iterator[Inputs]:
     """Start Spark and the display of progress, once the settings are known to be good."""
     from moocrec_spark.cli.session import spark_session
     from moocrec_spark.models.registry import fitted_parts, require_publishable
@@ -89,7 +89,7 @@ def writing(
     overwrite: bool,
     truth: str | None = None,
     **evaluate: Any,
-) -> Iterator["Command"]:
+) -> Iterator[Command]:
     """Start a command that writes a folder. `evaluate` holds changes to that section of the settings."""
     config = Config().changed(*options.changes(**evaluate))
     with started(name, paths, options, config, truth) as inputs:

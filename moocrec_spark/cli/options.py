@@ -56,7 +56,7 @@ class Options:
     set: Overrides = None
     verbose: Verbose = False
 
-    def publishing(self, to: str | None) -> "Options":
+    def publishing(self, to: str | None) -> Options:
         """These options with the destination of `--publish` or `--to`, if it was given."""
         return replace(self, set=[*(self.set or []), f"publish.to={to}"]) if to else self
 

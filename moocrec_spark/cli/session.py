@@ -95,7 +95,7 @@ def _explaining_failures() -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as noise:
         try:
             yield noise
-        except (InputError, QualityError):
+        except InputError, QualityError:
             raise
         except Exception as error:
             noise.seek(0)

@@ -59,7 +59,7 @@ def progress() -> Iterator[None]:
             logger.removeHandler(handler)
 
 
-def show_evaluation(evaluated: "Evaluated") -> None:
+def show_evaluation(evaluated: Evaluated) -> None:
     """Print a table of the main metrics, best model first, and the verdict."""
     results, top = evaluated.results, evaluated.results.top
     rows = {(row.model, row.metric): row for row in results.rows() if row.segment == "all" and row.k in (None, top)}
@@ -79,7 +79,7 @@ def show_evaluation(evaluated: "Evaluated") -> None:
     console.print(f"\n{evaluated.verdict}", soft_wrap=True)
 
 
-def show_measurement(measurement: "Measurement") -> None:
+def show_measurement(measurement: Measurement) -> None:
     """Print each arm's rates, their differences with the 95% intervals, and the verdict."""
     arms, compared = measurement.outcomes.arms, measurement.experiment is not None
     table = Table("", *arms, *["difference (95% interval)"] * compared, box=None, header_style="bold")

@@ -51,7 +51,7 @@ class Config(Section):
     measure: Measure = Measure()
     publish: Publish = Publish()
 
-    def changed(self, *layers: Changes) -> "Config":
+    def changed(self, *layers: Changes) -> Config:
         """These settings with nested changes laid over them, the last on top."""
         values = self.model_dump()
         for layer in layers:
@@ -61,7 +61,7 @@ class Config(Section):
         except ValidationError as error:
             raise InputError("; ".join(dict.fromkeys(map(_describe, error.errors())))) from None
 
-    def settled(self, timed: bool) -> "Config":
+    def settled(self, timed: bool) -> Config:
         """These settings with a definite horizon, for a log that has timestamps or has none."""
         if isinstance(self.horizon, int) and not timed:
             raise InputError(
@@ -69,7 +69,7 @@ class Config(Section):
             )
         return self.model_copy(update={"horizon": 1 if timed else "next"}) if self.horizon == "auto" else self
 
-    def shareable(self) -> "Config":
+    def shareable(self) -> Config:
         """These settings for a model folder or a report: see `Input.shareable`."""
         return self.model_copy(update={"input": self.input.shareable()})
 

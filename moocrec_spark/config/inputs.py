@@ -172,7 +172,7 @@ class Input(Section):
         named = (self.lookup.path, self.exclusions, self.visibility, self.opt_outs, self.promotions, self.shown)
         return [path for path in (*named, self.groups.path) if path]
 
-    def shareable(self) -> "Input":
+    def shareable(self) -> Input:
         """These settings for storing or showing, without the values of any row filter that could name a person.
 
         `read_tables` refuses such a filter until it is given again, so no row that it left out can come back.

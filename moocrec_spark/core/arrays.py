@@ -1,13 +1,10 @@
 """Small array helpers that the kernels share."""
 
-from typing import TypeAlias
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
+from scipy.sparse import csr_array as Sparse
 
-Sparse: TypeAlias = sparse.csr_array
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A CSR matrix as the (indptr, indices, data) arrays that a Numba kernel can take."""
 

@@ -1,14 +1,12 @@
 """Compiles the loops that NumPy cannot express."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 
-Function = TypeVar("Function", bound=Callable)
 
-
-def compiled(**options: Any) -> Callable[[Function], Function]:
+def compiled[Function: Callable](**options: Any) -> Callable[[Function], Function]:
     """Numba's `njit`, with its machine code kept on disk unless no folder for it can be written."""
 
     def decorate(function: Function) -> Function:

@@ -62,7 +62,7 @@ class Moments:
     @staticmethod
     def of(
         measures: dict[str, np.ndarray], rows: np.ndarray | slice = slice(None), learner: np.ndarray | None = None
-    ) -> "Moments":
+    ) -> Moments:
         """Summarise the chosen `rows` of some measures, each of shape (lists,).
 
         `learner` says whose each list is, since one learner's lists are not independent. By default each has one.
@@ -74,7 +74,7 @@ class Moments:
             np.add.at(totals := np.zeros((len(distinct), values.shape[1])), owner, values)
         return Moments(tuple(measures), len(values), len(totals), values[:, :-1].sum(axis=0), totals.T @ totals)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(self.names, *(mine + theirs for mine, theirs in zip(self._sums(), other._sums(), strict=True)))
 
     def _sums(self) -> tuple:

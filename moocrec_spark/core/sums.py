@@ -22,25 +22,25 @@ class Sums(NamedTuple):
     """(kinds of weight, cells)"""
 
     @staticmethod
-    def of(row: np.ndarray, day: np.ndarray, column: np.ndarray, weights: np.ndarray) -> "Sums":
+    def of(row: np.ndarray, day: np.ndarray, column: np.ndarray, weights: np.ndarray) -> Sums:
         """From loose cells, each of which becomes a group."""
         sizes = np.ones(len(row), np.int32)
         return Sums(np.asarray(row, np.int64), np.asarray(day, np.int16), sizes, np.asarray(column, np.int32), weights)
 
     @staticmethod
-    def joined(parts: list["Sums"]) -> "Sums":
+    def joined(parts: list[Sums]) -> Sums:
         return (
             Sums(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))) if parts[1:] else parts[0]
         )
 
-    def take(self, groups: np.ndarray) -> "Sums":
+    def take(self, groups: np.ndarray) -> Sums:
         """The groups at these indices, in this order."""
         _, cells = ranges(offsets(self.sizes)[groups], self.sizes[groups])
         return Sums(
             self.row[groups], self.day[groups], self.sizes[groups], self.column[cells], self.weights.take(cells, axis=1)
         )
 
-    def added_up(self) -> "Sums":
+    def added_up(self) -> Sums:
         """With one group for each row and day, and one cell for each of its columns."""
         if not len(self.column):
             return self
@@ -54,7 +54,7 @@ class Sums(NamedTuple):
         row, day, sizes, column, weights = (array.copy() for array in sums)  # frees the spare room
         return Sums(row if rows is None else rows[row], day, sizes, column, weights)
 
-    def heaviest(self, limit: int, rest: int) -> "Sums":
+    def heaviest(self, limit: int, rest: int) -> Sums:
         """About `limit` cells at most: as many of each group's heaviest as fit, by the first kind of weight.
 
         What a group loses goes to a further cell in the column `rest`, so that its total stays right. With more groups

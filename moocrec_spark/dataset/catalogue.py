@@ -28,9 +28,7 @@ class Catalogue:
     courses: list[Course]
 
     @staticmethod
-    def build(
-        table: list[Course] | None, logged: Iterable[str], seed: int, known: Sequence[Course] = ()
-    ) -> "Catalogue":
+    def build(table: list[Course] | None, logged: Iterable[str], seed: int, known: Sequence[Course] = ()) -> Catalogue:
         """Number the courses in the courses `table`, those `logged` in the interactions and those `known` to a model.
 
         The model's courses keep their numbers, so that its arrays still line up; the rest follow in the order of a hash

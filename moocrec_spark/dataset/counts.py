@@ -112,7 +112,7 @@ class Counter:
             kept = Sums.joined([side.heaviest(limit, self.courses) for side in sides])
             yield address, (address // SHARDS, kept)
 
-    def finish(self, shards: list[tuple[int, Sums]]) -> dict[Count, "Dated"]:
+    def finish(self, shards: list[tuple[int, Sums]]) -> dict[Count, Dated]:
         found = {}
         for number, family in enumerate(self.families):
             nothing = Sums.of(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((len(family), 0), np.float32))

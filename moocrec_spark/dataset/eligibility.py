@@ -45,7 +45,7 @@ class Eligibility:
     present: float
 
     @staticmethod
-    def build(log: Log, settings: Rules) -> "Eligibility":
+    def build(log: Log, settings: Rules) -> Eligibility:
         catalogue = log.catalogue
         prerequisites = [sorted(set(course.prerequisites) - {course.id}) for course in catalogue.courses]
         listed = {course for courses in log.visibility.values() for course in courses}
@@ -66,7 +66,7 @@ class Eligibility:
             **_at_present(log, settings),
         )
 
-    def on(self, log: Log) -> "Eligibility":
+    def on(self, log: Log) -> Eligibility:
         """The same rules for the log as it stood at another time."""
         return replace(self, **_at_present(log, self.settings))
 

@@ -45,7 +45,7 @@ class Histories:
     """(events,): when the learner is known to have left the course; infinite if they have not."""
 
     @staticmethod
-    def from_arrow(batch: pa.RecordBatch, course_ids: pa.Array) -> "Histories":
+    def from_arrow(batch: pa.RecordBatch, course_ids: pa.Array) -> Histories:
         """Convert a batch of `build_histories` rows. A course's number is its index in `course_ids`."""
         history = batch.column("history")
         events = history.flatten()
@@ -71,7 +71,7 @@ class Histories:
         )
 
     @staticmethod
-    def joined(parts: Sequence["Histories"]) -> "Histories":
+    def joined(parts: Sequence[Histories]) -> Histories:
         """One or more blocks, one after another."""
         columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_EVENT}
         return replace(
@@ -82,7 +82,7 @@ class Histories:
         )
 
     @staticmethod
-    def concat(parts: Sequence["Histories"]) -> "Histories":
+    def concat(parts: Sequence[Histories]) -> Histories:
         """Like `joined`, with the learners sorted by `key` so that the blocks' order does not matter."""
         whole = Histories.joined(parts)
         return whole.take(np.argsort(whole.key, kind="stable"))
@@ -145,20 +145,20 @@ class Histories:
         # Copied, because SciPy may sort a matrix's indices in place.
         return Sparse((data, self.course.copy(), self.starts.astype(np.int32)), shape=(len(self), self.catalogue_size))
 
-    def take(self, rows: np.ndarray) -> "Histories":
+    def take(self, rows: np.ndarray) -> Histories:
         """The learners at these indices, in this order."""
         return self._select(self.people.take(rows), self.starts[rows], self.lengths[rows])
 
-    def first(self, counts: np.ndarray | int) -> "Histories":
+    def first(self, counts: np.ndarray | int) -> Histories:
         """The same learners with only their earliest `counts` courses: one number, or one for each learner."""
         return self._select(self.people, self.starts[:-1], np.minimum(self.lengths, counts))
 
-    def latest(self, counts: np.ndarray | int) -> "Histories":
+    def latest(self, counts: np.ndarray | int) -> Histories:
         """The same learners with only their latest `counts` courses: one number, or one for each learner."""
         lengths = np.minimum(self.lengths, counts)
         return self._select(self.people, self.starts[1:] - lengths, lengths)
 
-    def before(self, time: float) -> "Histories":
+    def before(self, time: float) -> Histories:
         """The same learners as they were before a Unix time: without later courses, ratings and completions."""
         seen = self.first(np.bincount(self.row, self.time < time, len(self)).astype(np.int64))
         rating = np.where(seen.rated_at < time, seen.rating, seen.first_rating)
@@ -172,23 +172,23 @@ class Histories:
         """(events,): whether the learner left the course."""
         return self.dropped_at < np.inf
 
-    def kept(self) -> "Histories":
+    def kept(self) -> Histories:
         """The same learners without the courses that they dropped."""
         if not (dropped := self.dropped).any():
             return self
         lengths = np.bincount(self.row[~dropped], minlength=len(self))
         return replace(self, starts=offsets(lengths), **{name: getattr(self, name)[~dropped] for name in _PER_EVENT})
 
-    def with_history(self) -> "Histories":
+    def with_history(self) -> Histories:
         """The learners who have taken something."""
         return self.take(np.flatnonzero(self.lengths))
 
-    def blocks(self, size: int) -> Iterator["Histories"]:
+    def blocks(self, size: int) -> Iterator[Histories]:
         """Split into consecutive blocks of at most `size` learners."""
         for start in range(0, len(self), size):
             yield self.take(np.arange(start, min(start + size, len(self))))
 
-    def _select(self, people: pa.Table, starts: np.ndarray, lengths: np.ndarray) -> "Histories":
+    def _select(self, people: pa.Table, starts: np.ndarray, lengths: np.ndarray) -> Histories:
         _, events = ranges(starts, lengths)
         columns = {name: getattr(self, name)[events] for name in _PER_EVENT}
         return replace(self, people=people, starts=offsets(lengths), **columns)

@@ -38,7 +38,7 @@ class Holdout(Plan, Protocol):
         """These counts, in the form that `cases` reads them."""
         ...
 
-    def only_checked(self) -> "Holdout":
+    def only_checked(self) -> Holdout:
         """Without the groups that serve only to fit a ranker."""
         ...
 
@@ -59,7 +59,7 @@ class LastCourses:
     timed: bool = False
 
     @staticmethod
-    def choose(log: Log, settings: Sample) -> "LastCourses":
+    def choose(log: Log, settings: Sample) -> LastCourses:
         eligible = (log.sample.lengths > 1).sum() / log.sampled_share
         share = min(settings.held_out_share, settings.held_out / max(eligible, 1))
         return LastCourses(float(share), log.summary.clock == "timestamp")
@@ -82,7 +82,7 @@ class LastCourses:
                     log, self._seen(learners), Truth.of(last.lengths, last.course, last.rating), last.time, group
                 )
 
-    def only_checked(self) -> "LastCourses":
+    def only_checked(self) -> LastCourses:
         return self
 
     def folds(self, group: np.ndarray, when: np.ndarray) -> Folds:

@@ -80,7 +80,7 @@ class Counts:
     """The time of the course's first enrolment; infinite if it has none."""
 
     @staticmethod
-    def of(learners: Histories, share: float = 1.0) -> "Counts":
+    def of(learners: Histories, share: float = 1.0) -> Counts:
         """Estimated from a sample that holds this share of the learners."""
         size, weights = learners.catalogue_size, (None, ~np.isnan(learners.rating), np.nan_to_num(learners.rating))
         np.minimum.at(first_taken := np.full(size, np.inf), learners.course, learners.time)
@@ -120,7 +120,7 @@ class Log:
     def warnings(self) -> list[str]:
         return [bulk_warning(self.bulk, self.catalogue)] if self.bulk else []
 
-    def seeing(self, sample: Histories, counts: Counts | None = None) -> "Log":
+    def seeing(self, sample: Histories, counts: Counts | None = None) -> Log:
         """The driver's view of this log with some events hidden. By default, the counts are the sample's, scaled up."""
         counts, ratings = counts or Counts.of(sample, self.sampled_share), None
         if self.summary.ratings and not np.isnan(sample.rating).all():
@@ -128,7 +128,7 @@ class Log:
             ratings = Ratings(low, high, float(counts.rating_sum.sum() / counts.ratings.sum()))
         return replace(self, summary=replace(self.summary, ratings=ratings), counts=counts, sample=sample, earlier=True)
 
-    def for_executors(self) -> "Log":
+    def for_executors(self) -> Log:
         """Without the DataFrame, which cannot be sent to them."""
         return replace(self, histories=cast(DataFrame, None))
 

@@ -61,7 +61,7 @@ class Replay:
     share: float = 1.0
 
     @staticmethod
-    def of(nights: Iterable[int], days: int) -> "Replay":
+    def of(nights: Iterable[int], days: int) -> Replay:
         return Replay(tuple(Cut(night, days, night) for night in nights))
 
     def groups(self, learners: Histories) -> Iterator[tuple[int, np.ndarray]]:
@@ -99,7 +99,7 @@ class RecentNights(Replay):
     checked_from: int = 0
 
     @staticmethod
-    def choose(log: Log, horizon: int, settings: Sample) -> "RecentNights":
+    def choose(log: Log, horizon: int, settings: Sample) -> RecentNights:
         """Plan the cuts by the visits in the log's sample. There are none if the log is too short to replay."""
         sample, end = log.sample, log.summary.night
         days = (sample.time // DAY).astype(int)
@@ -143,7 +143,7 @@ class RecentNights(Replay):
         plan = RecentNights(cuts, 1.0, tuple(stage_nights), checked_from)
         return plan._within(settings.replayed * log.sampled_share, sample, overlap=labelled / step)
 
-    def _within(self, most: float, sample: Histories, overlap: float) -> "RecentNights":
+    def _within(self, most: float, sample: Histories, overlap: float) -> RecentNights:
         """The plan with at most about this many of the sample's lists.
 
         The ranker's cuts cover each day `overlap` times. They are thinned first, which loses the fewest events.
@@ -160,7 +160,7 @@ class RecentNights(Replay):
         seen = [np.bincount(learners.row, learners.time < night * DAY, len(learners)) for night in self.stage_nights]
         return np.array(seen or [learners.lengths], np.int64)
 
-    def only_checked(self) -> "RecentNights":
+    def only_checked(self) -> RecentNights:
         """The other cuts stay, with no days, so that every group keeps its number."""
         return replace(self, cuts=tuple(cut._replace(days=cut.days * cut.measured) for cut in self.cuts))
 

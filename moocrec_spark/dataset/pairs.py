@@ -30,16 +30,16 @@ class Pairs:
     """Whether a pair also counts from the later course to the earlier one."""
 
     @staticmethod
-    def apart(learners: Histories, nearest: int, farthest: int, both_ways: bool = False) -> "Pairs":
+    def apart(learners: Histories, nearest: int, farthest: int, both_ways: bool = False) -> Pairs:
         """All the pairs in a history that are so many steps apart."""
         event = np.arange(len(learners.course))
         return Pairs(event - np.minimum(learners.position, farthest), event - nearest + 1, both_ways=both_ways)
 
-    def before(self, events: np.ndarray) -> "Pairs":
+    def before(self, events: np.ndarray) -> Pairs:
         """Only those whose earlier event comes before the one that `events`, (events,), has for the later event."""
         return replace(self, stop=np.minimum(self.stop, events))
 
-    def since(self, events: np.ndarray) -> "Pairs":
+    def since(self, events: np.ndarray) -> Pairs:
         """The pairs that `before` leaves out."""
         return replace(self, first=np.maximum(self.first, events))
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyspark import Broadcast, cloudpickle
 from pyspark.sql import DataFrame
 
+from moocrec_spark.core.arrow import map_in_arrow
 from moocrec_spark.dataset.broadcasts import broadcast
 from moocrec_spark.dataset.histories import Histories
 
@@ -56,12 +57,12 @@ class Parcels:
         course_ids: pa.Array,
         kernel: Callable[[Iterator[Histories]], Addressed],
         barrier: bool = False,
-    ) -> "Parcels":
+    ) -> Parcels:
         """What `kernel` yields for each partition of `histories`."""
         frame, shared = mapped(histories, lambda rows: _packed(kernel(_learners(rows, course_ids))), _SCHEMA, barrier)
         return Parcels(frame, (shared,))
 
-    def regroup(self, kernel: Callable[[Groups], Addressed]) -> "Parcels":
+    def regroup(self, kernel: Callable[[Groups], Addressed]) -> Parcels:
         """Bring each group's parcels to one task. `kernel` gets a task's groups in rising order, one at a time."""
 
         def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -72,7 +73,7 @@ class Parcels:
         frame, shared = mapped(self.frame.repartition(tasks, "address").sortWithinPartitions("address"), run, _SCHEMA)
         return Parcels(frame, (*self.broadcasts, shared))
 
-    def persisted(self) -> "Parcels":
+    def persisted(self) -> Parcels:
         """The same parcels, cached so that they can be used more than once."""
         return Parcels(self.frame.persist())
 
@@ -97,7 +98,7 @@ def mapped(
 ) -> tuple[DataFrame, Broadcast]:
     """`mapInArrow`, with the function and all that it refers to broadcast once rather than sent with each task."""
     shared = broadcast(frame.sparkSession.sparkContext, cloudpickle.dumps(function))
-    return frame.mapInArrow(lambda batches: iter(pickle.loads(shared.value)(batches)), schema, barrier=barrier), shared
+    return map_in_arrow(frame, lambda batches: iter(pickle.loads(shared.value)(batches)), schema, barrier), shared
 
 
 def _learners(batches: Iterable[pa.RecordBatch], course_ids: pa.Array) -> Iterator[Histories]:

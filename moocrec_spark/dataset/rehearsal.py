@@ -29,14 +29,14 @@ class Truth:
     """(learners,): how many courses are held out, unknown ones included."""
 
     @staticmethod
-    def of(wanted: np.ndarray, courses: np.ndarray, ratings: np.ndarray) -> "Truth":
+    def of(wanted: np.ndarray, courses: np.ndarray, ratings: np.ndarray) -> Truth:
         """From every learner's `wanted` courses and ratings, one learner after another. An unknown course is -1."""
         cells = np.arange(wanted.max()) < wanted[:, None]
         truth = Truth(np.full(cells.shape, -2, np.int32), np.full(cells.shape, np.nan), wanted)
         truth.courses[cells], truth.ratings[cells] = np.where(courses < 0, -2, courses), ratings
         return truth
 
-    def within(self, allowed: np.ndarray) -> "Truth":
+    def within(self, allowed: np.ndarray) -> Truth:
         """Only the courses that could have been recommended. `allowed` is (learners, courses)."""
         possible = (self.courses >= 0) & np.take_along_axis(allowed, self.courses.clip(min=0), axis=1)
         return Truth(np.where(possible, self.courses, -2), self.ratings, possible.sum(axis=1))

@@ -74,7 +74,7 @@ def _visits(collector: np.ndarray, random: np.random.Generator) -> tuple[np.ndar
     time = joined[visitor] + _running_totals(away, visitor)
 
     # Each day takes a stretch of that time in proportion to its traffic.
-    traffic = np.where(pd.date_range(START, periods=DAYS).dayofweek >= 5, WEEKEND, 1)
+    traffic = np.where(pd.date_range(START, periods=DAYS).day_of_week >= 5, WEEKEND, 1)
     day = np.searchsorted(traffic.cumsum() * DAYS / traffic.sum(), time)
     kept = (day < DAYS) & ((number == 0) | (np.diff(day, prepend=-1) > 0))
     return visitor[kept], day[kept]

@@ -80,7 +80,7 @@ class Comparison:
         weights = shares(log.sample, Memory(log.summary, config.profiles.forgetting))[: 5 * config.profiles.learners]
         self._course_vectors = history_factors(weights, DIVERSITY_FACTORS, config.seed).astype(np.float32)
 
-    def __enter__(self) -> "Comparison":
+    def __enter__(self) -> Comparison:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -38,11 +38,11 @@ class Arm:
     """The number of learners with an enrolment."""
 
     @staticmethod
-    def of(counts: np.ndarray) -> "Arm":
+    def of(counts: np.ndarray) -> Arm:
         """From each learner's counts, of shape (learners, COUNTS)."""
         return Arm(counts.T.astype(float) @ counts, int(np.count_nonzero(counts[:, COUNTS.index("enrolments")])))
 
-    def __add__(self, other: "Arm") -> "Arm":
+    def __add__(self, other: Arm) -> Arm:
         return Arm(self.products + other.products, self.active + other.active)
 
     def total(self, count: str, times: str = "learners") -> float:

@@ -47,7 +47,7 @@ class Totals:
         self.values[key] = self.values[key] + value if key in self.values else value
 
     @staticmethod
-    def total(parts: Iterable["Totals"]) -> "Totals":
+    def total(parts: Iterable[Totals]) -> Totals:
         """Add up the partitions' sums."""
         total = Totals()
         for part in parts:

@@ -89,7 +89,7 @@ class Folder:
     def __str__(self) -> str:
         return str(self.local or self.uri)
 
-    def __truediv__(self, name: str) -> "Folder":
+    def __truediv__(self, name: str) -> Folder:
         return Folder(self._spark, f"{self.uri.rstrip('/')}/{name}")
 
     @property
@@ -97,10 +97,10 @@ class Folder:
         return self._path.getName()
 
     @property
-    def parent(self) -> "Folder":
+    def parent(self) -> Folder:
         return Folder(self._spark, (self._path.getParent() or self._path).toString())
 
-    def contains(self, other: "Folder") -> bool:
+    def contains(self, other: Folder) -> bool:
         """Whether `other` is this folder or lies somewhere inside it."""
         return f"{other.uri}/".startswith(f"{self.uri.rstrip('/')}/")
 
@@ -118,7 +118,7 @@ class Folder:
         """The sorted names of what lies directly inside; none when the folder does not exist."""
         return sorted(entry.getPath().getName() for entry in self._entries())
 
-    def folders(self) -> list["Folder"]:
+    def folders(self) -> list[Folder]:
         """The folders that lie directly inside."""
         return [self / entry.getPath().getName() for entry in self._entries() if entry.isDirectory()]
 
@@ -171,7 +171,7 @@ class Folder:
                 stream.skip(limit // 2)
         return length > limit
 
-    def create(self, permissions_of: "Folder") -> None:
+    def create(self, permissions_of: Folder) -> None:
         """Make the folder and its parents, no more open than `permissions_of` if that exists."""
         try:
             if not self._files.mkdirs(self._path):
@@ -188,7 +188,7 @@ class Folder:
         else:
             self._files.delete(self._path, True)
 
-    def move_to(self, target: "Folder") -> bool:
+    def move_to(self, target: Folder) -> bool:
         """Take the place of `target` if that is missing or empty; otherwise change nothing and return False."""
         if self.local and target.local:
             # Where this fails, Hadoop's local rename would go on to copy one folder into the other.

@@ -39,7 +39,7 @@ class Bias:
     """None if the log has no ratings."""
 
     @staticmethod
-    def bind(context: Context, make: Callable[[Ratings, Counts], Baseline] = Baseline.bias) -> "Bias":
+    def bind(context: Context, make: Callable[[Ratings, Counts], Baseline] = Baseline.bias) -> Bias:
         scale = context.log.summary.ratings
         return Bias(make(scale, context.log.counts) if scale else None)
 
@@ -64,7 +64,7 @@ class Als:
     """(courses, ALS_RANK)."""
 
     @staticmethod
-    def bind(context: Context) -> "Als":
+    def bind(context: Context) -> Als:
         return Als(padded(context.learned["als"].factors, len(context.log.catalogue)))
 
     @staticmethod

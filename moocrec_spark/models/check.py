@@ -39,7 +39,7 @@ class Check:
     """Why the model is less than it might be, such as too few examples."""
 
     @staticmethod
-    def of(ndcg: dict[str, np.ndarray], used: str, key: np.ndarray, new: np.ndarray, held_out: str) -> "Check":
+    def of(ndcg: dict[str, np.ndarray], used: str, key: np.ndarray, new: np.ndarray, held_out: str) -> Check:
         """From each list's NDCG by name, its learner's key and whether they were new; all of shape (lists,).
 
         If no list of any kind held a course that was taken, nothing was measured.

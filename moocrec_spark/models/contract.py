@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from moocrec_spark.config import Config
 from moocrec_spark.dataset.counts import Count
@@ -13,7 +13,6 @@ from moocrec_spark.io.storage import Folder
 from moocrec_spark.models.check import Check
 from moocrec_spark.models.scores import Scorer
 
-Bound = TypeVar("Bound")
 LEVEL, RELATIVE, OF_THE_BEST = "", " / best", " of the best"
 """A signal's views: its score, that over the score of the learner's best candidate, and that best score itself."""
 
@@ -28,7 +27,7 @@ class Context:
     kept: dict[object, tuple[object, Any]] = field(default_factory=dict, kw_only=True)
     """What `keep` holds. The contexts of one replay share it."""
 
-    def keep(self, name: object, source: object, make: Callable[[], Bound]) -> Bound:
+    def keep[Kept](self, name: object, source: object, make: Callable[[], Kept]) -> Kept:
         """`make()`, or what it gave before under this name if `source` is still the very same object."""
         if name not in self.kept or self.kept[name][0] is not source:
             self.kept[name] = source, make()
@@ -50,7 +49,7 @@ class Training(Context):
     """A folder that executors can write to, for a part that needs one. The part deletes it afterwards."""
 
 
-def bound_cases(
+def bound_cases[Bound](
     cases: Iterable[Case], config: Config, stages: Sequence[Mapping[str, Any]], bind: Callable[[Context], Bound]
 ) -> Iterator[tuple[Case, Bound]]:
     """Each case, with what `bind` gives for its log. Successive cases that share a log are bound once."""

@@ -38,16 +38,16 @@ class Causes(NamedTuple):
     """The course in the learner's history that raised the pick, or -1."""
 
     @staticmethod
-    def all(kind: Cause, picks: np.ndarray) -> "Causes":
+    def all(kind: Cause, picks: np.ndarray) -> Causes:
         """The same cause for every pick, citing no course."""
         return Causes(np.full(picks.shape, kind, np.int8), np.full(picks.shape, -1, np.int32))
 
     @staticmethod
-    def from_courses(kind: Cause, course: np.ndarray) -> "Causes":
+    def from_courses(kind: Cause, course: np.ndarray) -> Causes:
         """This cause wherever a course is cited, and `Cause.NONE` where `course` is -1."""
         return Causes(np.where(course >= 0, kind, Cause.NONE).astype(np.int8), course)
 
-    def where(self, condition: np.ndarray, other: "Causes") -> "Causes":
+    def where(self, condition: np.ndarray, other: Causes) -> Causes:
         """These causes where the condition holds, and the other ones elsewhere."""
         return Causes(np.where(condition, self.kind, other.kind), np.where(condition, self.course, other.course))
 

@@ -19,7 +19,7 @@ class Chooser:
     pins: Pins | None
 
     @staticmethod
-    def build(log: Log, config: Config, rules: Eligibility | None = None) -> "Chooser":
+    def build(log: Log, config: Config, rules: Eligibility | None = None) -> Chooser:
         """`rules` that were built for the same catalogue at another time save building them again."""
         return Chooser(rules.on(log) if rules else Eligibility.build(log, config.rules), Pins.build(log, config))
 

@@ -61,7 +61,7 @@ class Claims:
     """(courses, words): unit rows of the words that say what a course is about, the rarer ones counting more."""
 
     @staticmethod
-    def build(context: Context) -> "Claims":
+    def build(context: Context) -> Claims:
         log, least = context.log, context.config.reasons.min_learners
         sample, learners = log.sample, log.counts.learners
         jobs = common_values(sample.column("job"), least, MAX_EMBEDDED)

@@ -35,7 +35,7 @@ class Tally:
     empty_lists: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
 
@@ -57,7 +57,7 @@ class Lister:
     top: int
 
     @staticmethod
-    def build(log: Log, config: Config, scorer: Scorer, chooser: Chooser, explainer: Explainer) -> "Lister":
+    def build(log: Log, config: Config, scorer: Scorer, chooser: Chooser, explainer: Explainer) -> Lister:
         return Lister(
             scorer, chooser, explainer, log.catalogue.titles, log.catalogue.run_ids(log.summary.present), config.top
         )

@@ -35,7 +35,7 @@ class Pins:
     top: int
 
     @staticmethod
-    def build(log: Log, config: Config) -> "Pins | None":
+    def build(log: Log, config: Config) -> Pins | None:
         """None if nothing is pinned at the log's present."""
         catalogue, present, rules = log.catalogue, log.summary.present, config.rules
         current = [each for each in log.promotions if each.holds_at(present)]

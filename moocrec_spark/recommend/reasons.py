@@ -29,7 +29,7 @@ class Explainer:
     _texts: dict[int, str] = field(default_factory=dict)
 
     @staticmethod
-    def build(context: Context) -> "Explainer":
+    def build(context: Context) -> Explainer:
         """The context's log must have the counts of `claim_counts`."""
         log = context.log
         return Explainer(context.config.reasons, log.catalogue.names, Claims.build(context), log.summary.low_rating)

@@ -11,7 +11,7 @@ from moocrec_spark.recommend.lister import Tally
 from moocrec_spark.recommend.scoring import Scoring
 
 
-def recommendations(scoring: Scoring, tally: "Accumulator[Tally] | None" = None) -> DataFrame:
+def recommendations(scoring: Scoring, tally: Accumulator[Tally] | None = None) -> DataFrame:
     """One pass over the histories for each arm, with no shuffle. Computing it adds to `tally`."""
     histories, summary, control = scoring.log.histories, scoring.log.summary, scoring.config.control
     arms = {MODEL: (histories, scoring.config.model)}

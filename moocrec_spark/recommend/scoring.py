@@ -50,7 +50,7 @@ class Scoring:
     def explainer(self) -> Explainer:
         return Explainer.build(self.context)
 
-    def lists(self, histories: DataFrame, model: str, tally: "Accumulator[Tally] | None" = None) -> DataFrame:
+    def lists(self, histories: DataFrame, model: str, tally: Accumulator[Tally] | None = None) -> DataFrame:
         """The named model's lists for these rows of histories, as a lazy DataFrame. Computing it adds to `tally`."""
         if model not in self._listers:
             with threadpool_limits(1):  # on a shared machine, BLAS's threads fight for the cores

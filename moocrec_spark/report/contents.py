@@ -26,11 +26,11 @@ class Contents:
     """None unless lists were written."""
     examples: list[Example] = field(default_factory=list)
     similar: list[dict[str, Any]] = field(default_factory=list)
-    tested: "Contents | None" = None
+    tested: Contents | None = None
     """Where lists were written after a comparison: the log and the clusters that the comparison had."""
 
     @staticmethod
-    def of(results: Sequence[Result]) -> "Contents":
+    def of(results: Sequence[Result]) -> Contents:
         """The last result supplies the log and the model."""
         last = results[-1]
         if isinstance(last, Evaluated):

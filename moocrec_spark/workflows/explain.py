@@ -34,7 +34,7 @@ def explain_local(learner: str, folder: Path) -> list[str]:
     return _explain(learner, str(folder), lambda name: (folder / name).read_bytes(), rows)
 
 
-def explain_remote(learner: str, uri: str, spark: "SparkSession") -> list[str]:
+def explain_remote(learner: str, uri: str, spark: SparkSession) -> list[str]:
     from pyspark.sql import functions as F
 
     from moocrec_spark.io.storage import Folder
@@ -52,7 +52,7 @@ def _explain(learner: str, place: str, read: Callable[[str], bytes], rows: Calla
     try:
         read("_SUCCESS")
         record, titles = json.loads(read("run.json")), json.loads(read("titles.json"))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(f"{place} is not the output of a finished `moocrec run` or `moocrec score`.") from None
     as_csv = record["settings"]["format"] == "csv"
     if not (found := rows("learners", as_csv)):

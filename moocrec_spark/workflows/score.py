@@ -43,7 +43,7 @@ class Scored(Trained):
         """None if the model makes no such table. It can be used only as long as this result is held."""
         return TABLES[name](self._scoring) if name in TABLES else None
 
-    def write(self, sink: Callable[[str, DataFrame], None]) -> "Written":
+    def write(self, sink: Callable[[str, DataFrame], None]) -> Written:
         """Hand each output table to `sink`, with its name. The sink must compute it, once."""
         with self.stages("lists"):
             tally = self.log.histories.sparkSession.sparkContext.accumulator(Tally(), Tallying())
@@ -82,7 +82,7 @@ class Written(Scored):
     change: Change | None = None
     """How the lists differ from a previous output's, if they were compared."""
 
-    def compared(self, today: DataFrame, previous: DataFrame, its_record: dict[str, Any]) -> "Written":
+    def compared(self, today: DataFrame, previous: DataFrame, its_record: dict[str, Any]) -> Written:
         """With the change from a previous table of recommendations, whose run.json is `its_record`."""
         with self.stages("change"):
             change = measure_change(today, previous, self.tally.learners, its_record.get("change"))

@@ -12,7 +12,7 @@ RECORD = 'echo "${0##*/} $*${CXX:+ with $CXX and $CC}" >>"$LOG"'
 UV = f'[ "$1" = --version ] && echo uv 0.9.0 && exit; {RECORD}'
 MACHINE = {
     "uname": '[ "$1" = -s ] && echo Linux || echo Linux x86_64',
-    "python3": "echo Python 3.11.2",
+    "python3": "echo Python 3.14.2",
     "java": "echo 'openjdk version \"17.0.1\"' >&2",
     "g++": "echo 12",
     "make": "",
@@ -64,14 +64,19 @@ def run(tmp_path):
         ({"java": "echo 'java version \"1.8.0\"' >&2"}, ["Java 17"]),
         ({"java": None, "dnf": ""}, ["sudo dnf install java-"]),
         ({"java": None, "uname": "echo Darwin"}, ["brew install openjdk@17"]),
-        ({"python3": "echo Python 3.10.4", "java": None}, ["sudo apt-get install python3.11", "Java 17"]),
-        ({"uv": None, "python3": '[ "$1" = --version ] && echo Python 3.11.2'}, ["apt-get install python3-pip"]),
+        ({"python3": "echo Python 3.10.4", "java": None}, ["sudo apt-get install python3.14", "Java 17"]),
+        ({"uv": None, "python3": '[ "$1" = --version ] && echo Python 3.14.2'}, ["apt-get install python3-pip"]),
     ],
 )
 def test_missing_prerequisites_are_named_before_any_download(run, changes, messages):
     status, said, calls = run("scripts/demo", changes=changes)
     assert (status, calls) == (1, [])
     assert all(message in said for message in messages), said
+
+
+def test_python_3_14_is_chosen_over_a_newer_default(run):
+    _, _, calls = run("scripts/install", changes={"python3": "echo Python 3.15.1", "python3.14": "echo Python 3.14.8"})
+    assert calls == [WITH_HOROVOD.replace("python3", "python3.14")]
 
 
 def test_java_home_is_what_spark_would_use(run):
@@ -138,7 +143,7 @@ def test_ci_fails_without_a_working_horovod(run, changes, expected):
 
 @pytest.mark.parametrize("uv", [None, "echo uv 0.4.1"])
 def test_a_missing_or_old_uv_is_fetched(run, uv):
-    python = 'echo Python 3.11.2; [ "$3" != install ] || { mkdir -p .uv/bin; cp ../downloaded-uv .uv/bin/uv; }'
+    python = 'echo Python 3.14.2; [ "$3" != install ] || { mkdir -p .uv/bin; cp ../downloaded-uv .uv/bin/uv; }'
     assert run("scripts/install", changes={"uv": uv, "python3": python})[2] == [WITH_HOROVOD]
 
 

@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 
 from moocrec_spark.config.databases import CATALOG, Jdbc, split_jdbc
 from moocrec_spark.core.errors import InputError
-from moocrec_spark.io.jdbc import Database, column_types
+from moocrec_spark.io.jdbc import Database
 
 _PART = r'(\w+|"[^"]+"|`[^`]+`|\[[^\]]+\])'
 _TABLE = re.compile(rf"{_PART}(\.{_PART})*")
@@ -44,20 +44,13 @@ def read_jdbc(spark: SparkSession, address: str, settings: Jdbc) -> DataFrame:
         raise InputError(f"{url} needs # and a table's name or a SELECT after it, as in {url}#enrolments.")
     database = Database(spark, url, settings)
     with database.explaining(f"{address} cannot be read"):
-        options = database.options() | _READING | _keeping_zones(database, rows)
+        options = database.options() | _READING
         whole = spark.read.jdbc(url, rows, properties=options)
         if (column := _split_column(whole.schema, settings)) is None:
             return whole
         if not (shares := _shares(database, rows, column, settings)):
             return whole
         return spark.read.jdbc(url, rows, predicates=shares, properties=options)
-
-
-def _keeping_zones(database: Database, rows: str) -> dict[str, str]:
-    """With `preferTimestampNTZ`, Spark 3.5 also drops the zone of PostgreSQL's timestamptz, unless told its type."""
-    with database.connection() as connection:
-        zoned = [name for name, kind in column_types(connection, rows).items() if kind == "timestamptz"]
-    return {"customSchema": ", ".join(f"`{name.replace('`', '``')}` TIMESTAMP" for name in zoned)} if zoned else {}
 
 
 def _split_column(schema: T.StructType, settings: Jdbc) -> T.StructField | None:

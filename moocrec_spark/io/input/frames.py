@@ -7,6 +7,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from moocrec_spark.core.arrow import map_in_arrow
+
 ROWS_PER_BATCH = 100_000
 _KEPT = (
     pa.types.is_signed_integer,
@@ -36,13 +38,13 @@ def from_pandas(spark: SparkSession, frame: pd.DataFrame) -> DataFrame:
 
     packed = [(batch.serialize().to_pybytes(),) for batch in table.to_batches(ROWS_PER_BATCH)]
     parcels = spark.createDataFrame(spark.sparkContext.parallelize(packed, max(len(packed), 1)), "packed binary")
-    return parcels.mapInArrow(unpack, schema).toDF(*map(str, frame.columns))
+    return map_in_arrow(parcels, unpack, schema).toDF(*map(str, frame.columns))
 
 
 def _column(values: pd.Series) -> pa.Array:
     try:
         column = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # mixed types, as a spreadsheet's ids often are
+    except pa.ArrowException, OverflowError:  # mixed types, as a spreadsheet's ids often are
         return pa.array(values.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)

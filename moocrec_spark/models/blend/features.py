@@ -75,7 +75,7 @@ class Candidates(NamedTuple):
     features: np.ndarray
     """(learners, candidates, features)."""
 
-    def take(self, rows: np.ndarray | slice) -> "Candidates":
+    def take(self, rows: np.ndarray | slice) -> Candidates:
         return Candidates(self.courses[rows], self.features[rows])
 
 
@@ -93,7 +93,7 @@ class BoundSignals:
     present: float
 
     @staticmethod
-    def bind(signals: Mapping[str, Signal], design: Design, others: Iterable[str], context: Context) -> "BoundSignals":
+    def bind(signals: Mapping[str, Signal], design: Design, others: Iterable[str], context: Context) -> BoundSignals:
         """`others` names further signals whose scores will be asked for."""
         used = {name: signals[name] for name in design.signals(*others)}
         scorers = {name: signal.bind(context) for name, signal in used.items()}

@@ -44,13 +44,13 @@ class Ranker:
     linear: np.ndarray
 
     @staticmethod
-    def untrained(prior: np.ndarray) -> "Ranker":
+    def untrained(prior: np.ndarray) -> Ranker:
         """The prior alone."""
         zeros = np.zeros((len(prior), 1), np.float32)
         return Ranker(prior, zeros[:, 0], zeros[:, 0] + 1, zeros, zeros[0], zeros[0], zeros[:, 0])
 
     @staticmethod
-    def mean_of(members: list["Ranker"]) -> "Ranker":
+    def mean_of(members: list[Ranker]) -> Ranker:
         """One ranker whose scores are the mean of theirs. They must have the same prior, mean and deviation."""
         return replace(
             members[0],

@@ -51,7 +51,7 @@ class BlendScorer:
     signals: BoundSignals
 
     @staticmethod
-    def bind(signals: Mapping[str, Signal], context: Context) -> "BlendScorer":
+    def bind(signals: Mapping[str, Signal], context: Context) -> BlendScorer:
         model = context.learned["blend"]
         return BlendScorer(model, BoundSignals.bind(signals, model.design, model.signals(), context))
 

@@ -27,18 +27,18 @@ class Baseline:
     """In a learner's bias, a rating n steps back has a weight of this to the power n."""
 
     @staticmethod
-    def bias(scale: Ratings, counts: Counts) -> "Baseline":
+    def bias(scale: Ratings, counts: Counts) -> Baseline:
         """The usual shrunk learner and course biases."""
         excess = counts.rating_sum - scale.mean * counts.ratings
         return Baseline(scale, (excess / (counts.ratings + COURSE_PRIOR)).astype(np.float32), LEARNER_PRIOR)
 
     @staticmethod
-    def recent_bias(scale: Ratings, counts: Counts) -> "Baseline":
+    def recent_bias(scale: Ratings, counts: Counts) -> Baseline:
         """Like `bias`, with recent ratings weighted up. The weights sum to less, so the prior is smaller too."""
         return replace(Baseline.bias(scale, counts), learner_prior=2, decay=0.7)
 
     @staticmethod
-    def learner_mean(scale: Ratings, counts: Counts) -> "Baseline":
+    def learner_mean(scale: Ratings, counts: Counts) -> Baseline:
         """Each learner's plain mean rating, as in the paper."""
         return Baseline(scale, np.zeros(len(counts.ratings), np.float32), 0)
 
@@ -68,7 +68,7 @@ class RatingModel:
     shrinkage: float
 
     @staticmethod
-    def build(pool: Histories, baseline: Baseline, shrinkage: float) -> "RatingModel":
+    def build(pool: Histories, baseline: Baseline, shrinkage: float) -> RatingModel:
         residuals = pool.rating - baseline.levels(pool)[pool.row] - baseline.course_bias[pool.course]
         rated = ~np.isnan(residuals)
         cells = (residuals[rated].astype(np.float32), (pool.row[rated], pool.course[rated]))

@@ -37,7 +37,7 @@ class ClusterCF:
     """None if the log has no ratings."""
 
     @staticmethod
-    def build(log: Log, profiles: ProfileModel, config: Config) -> "ClusterCF":
+    def build(log: Log, profiles: ProfileModel, config: Config) -> ClusterCF:
         """Index the log's sample as the pool in which every learner looks for neighbours."""
         settings, memory = config.neighbours, Memory(log.summary, config.profiles.forgetting)
         clusters = profiles.clusters(log.catalogue)

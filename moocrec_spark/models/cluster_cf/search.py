@@ -30,7 +30,7 @@ class Index(NamedTuple):
     @staticmethod
     def build(
         vectors: Sparse, cluster: np.ndarray, clusters: int, courses: Sparse, keys: np.ndarray, cap: int
-    ) -> "Index":
+    ) -> Index:
         """Index `vectors`, (pool, dimensions), by each learner's `cluster`, (pool,).
 
         A `cap` above 0 truncates each posting list. Every list keeps its first learners, rather than a random few, so a

@@ -42,7 +42,7 @@ class Similarity:
     """(terms,): whether the cosine's norms cover only the dimensions that both learners have."""
 
     @staticmethod
-    def build(log: Log, features: Features, memory: Memory, settings: Neighbours) -> "Similarity":
+    def build(log: Log, features: Features, memory: Memory, settings: Neighbours) -> Similarity:
         names = features.attribute_names
         bins = attribute_bins(log.catalogue.attributes(names)) if names else Sparse((len(log.catalogue), 0))
         capabilities = features.capabilities(log.catalogue)

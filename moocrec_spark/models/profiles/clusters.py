@@ -36,7 +36,7 @@ class Clusters:
     """(courses, clusters): 2 v.c - |c|^2."""
 
     @staticmethod
-    def around(vectors: np.ndarray, centres: np.ndarray) -> "Clusters":
+    def around(vectors: np.ndarray, centres: np.ndarray) -> Clusters:
         """Tabulate course `vectors`, (courses, dimensions), against `centres`, (clusters, dimensions)."""
         return Clusters((2 * vectors @ centres.T - (centres**2).sum(axis=1)).astype(np.float32))
 

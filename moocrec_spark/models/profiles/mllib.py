@@ -5,6 +5,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from moocrec_spark.core.arrow import map_in_arrow
+
 
 def principal_components(spark: SparkSession, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """PCA of `points`, (rows, inputs): the loadings, (inputs, components), and each component's share of variance."""
@@ -32,7 +34,7 @@ def _vectors(spark: SparkSession, points: np.ndarray) -> DataFrame:
     from pyspark.ml.functions import array_to_vector
 
     cells = pa.ListArray.from_arrays(np.arange(len(points) + 1) * points.shape[1], points.astype(float).ravel())
-    rows = spark.range(1, numPartitions=1).mapInArrow(
-        lambda ids: (pa.record_batch({"p": cells}) for _ in ids), "p array<double>"
+    rows = map_in_arrow(
+        spark.range(1, numPartitions=1), lambda ids: (pa.record_batch({"p": cells}) for _ in ids), "p array<double>"
     )
     return rows.select(array_to_vector(F.col("p")).alias("features")).localCheckpoint()

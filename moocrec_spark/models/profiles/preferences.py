@@ -40,7 +40,7 @@ class Features:
     """(courses, factors), from the function of that name. It has no columns if two or more attributes vary."""
 
     @staticmethod
-    def choose(catalogue: Catalogue, learner_shares: Sparse, seed: int) -> "Features":
+    def choose(catalogue: Catalogue, learner_shares: Sparse, seed: int) -> Features:
         """Keep the attributes that vary and the commonest trait values. `learner_shares` comes from `shares`."""
         values = catalogue.attributes(catalogue.attribute_names)
         varies = np.array([np.nanmin(column) < np.nanmax(column) for column in values.T], bool)

@@ -37,7 +37,7 @@ class Fields:
     number_deviations: np.ndarray
 
     @staticmethod
-    def fit(sample: Histories, settings: Input, least: int) -> "Fields":
+    def fit(sample: Histories, settings: Input, least: int) -> Fields:
         """Learn the vocabularies and scales from a sample of learners.
 
         Values that fewer than `least` learners have count as missing: they teach nothing, and a model that stored them

@@ -54,7 +54,7 @@ class CourseSet(NamedTuple):
     """(2, pairs): terms and their courses, sorted by term, for the gradient."""
 
     @staticmethod
-    def of(content: Sparse, numbers: np.ndarray) -> "CourseSet":
+    def of(content: Sparse, numbers: np.ndarray) -> CourseSet:
         """Select the rows `numbers` of `content`, (courses, terms), in which each row's stored values must be equal."""
         rows = content[numbers]
         cells, scales = rows.tocoo(), np.zeros((len(numbers), 1), np.float32)

@@ -75,7 +75,7 @@ class Loop:
     The course biases start at half the log of popularity, so that the untrained network mildly favours popular courses.
     """
 
-    def __init__(self, task: Task, learners: Histories, rank: int, sum_over_ranks: "SumOverRanks") -> None:
+    def __init__(self, task: Task, learners: Histories, rank: int, sum_over_ranks: SumOverRanks) -> None:
         from moocrec_spark.models.sodnn.network import SequenceNetwork
         from moocrec_spark.models.sodnn.trainer import Trainer
 

@@ -122,7 +122,7 @@ def placement(hosts: list[str], rank: int) -> dict[str, int]:
 
 
 @contextmanager
-def joined(address: Address | None) -> Iterator[tuple[Rank, "SumOverRanks"]]:
+def joined(address: Address | None) -> Iterator[tuple[Rank, SumOverRanks]]:
     """Join this task to the others, and yield its `Rank` and a function that sums a list of tensors over all ranks.
 
     With no `address` the task trains alone, and Horovod is not imported.

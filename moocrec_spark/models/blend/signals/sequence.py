@@ -78,7 +78,7 @@ def _endings(context: Context) -> Popularity:
     return Popularity((ends + 1) / (arrivals + 5), Cause.NONE)  # a prior of one in five
 
 
-def _after_the_last_two(context: Context) -> "Sequels":
+def _after_the_last_two(context: Context) -> Sequels:
     pairs, counts, totals = context.log.counted[SEQUELS]
     shares = row_shares(counts, totals)
     shares.resize((len(pairs) + 1, shares.shape[1]))
