@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from pyspark.sql import functions as F
 from scipy import sparse
 
@@ -75,9 +74,7 @@ class Als:
         if scratch is None:
             raise InputError("The als baseline needs a folder for checkpoints, so only `moocrec evaluate` can run it.")
         spark = log.histories.sparkSession
-        numbers = spark.createDataFrame(
-            pd.DataFrame({"course_id": log.catalogue.ids.to_pylist()}).reset_index(names="item")
-        )
+        numbers = spark.createDataFrame(enumerate(log.catalogue.ids.to_pylist()), "item int, course_id string")
         pairs = log.histories.select(F.hash("key").alias("user"), F.explode("history.course_id").alias("course_id"))
         blocks = log.histories.rdd.getNumPartitions()
         als = ALS(rank=ALS_RANK, regParam=ALS_PENALTY, alpha=ALS_CONFIDENCE, implicitPrefs=True, seed=seed)
