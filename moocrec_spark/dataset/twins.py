@@ -1,4 +1,6 @@
-"""Finds twins: learners who differ in nothing but their id, so that one list serves them all."""
+"""Finds twins: learners who differ in nothing but their id, so that one list or one example serves them all."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +16,28 @@ def distinct_learners(learners: Histories) -> tuple[np.ndarray, np.ndarray]:
     Learners are compared by a 64-bit hash of their events and of every column of `people` but the id and the key.
     """
     events = [learners.course, learners.time, learners.rating, learners.completed, learners.dropped]
-    hashes = _of_lists(_combined([each.astype(float).view(np.uint64) for each in events]), learners.lengths)
+    hashes = _of_lists(hashed_rows(events), learners.lengths)
     columns = [name for name in learners.people.column_names if name not in ("learner_id", "key")]
     hashes = _combined([hashes, *(_hashed(learners.column(name)) for name in columns)])
     _, firsts, twin = np.unique(hashes, return_index=True, return_inverse=True)
     return firsts, twin
+
+
+def beginning_hashes(learners: Histories, timed: bool) -> np.ndarray:
+    """(events,): a hash of all that the event's learner took before it, which does not depend on the block.
+
+    If `timed`, it includes how long after the learner's first course each one came, but not when that was.
+    """
+    first = learners.starts[learners.row]
+    elapsed = (learners.time - learners.time[first]) * timed
+    events = hashed_rows([learners.position, learners.course, elapsed, learners.rating, learners.completed])
+    sums = np.cumsum(events) - events
+    return sums - sums[first]
+
+
+def hashed_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
+    """A hash of each row of one or more columns of numbers."""
+    return _combined([column.astype(float).view(np.uint64) for column in columns])
 
 
 def _hashed(cells: pa.Array) -> np.ndarray:

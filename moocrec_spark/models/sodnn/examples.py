@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     taken: np.ndarray
     """(cells, 2): the (example, column) pairs to mask, because the learner had already taken the course."""
     labels: np.ndarray
-    """(labels, 2): (example, column) pairs. An example can have several."""
+    """(labels, 2): (example, column) pairs, sorted by example. An example can have several, and one several times."""
     label_shares: np.ndarray
     """(labels,): each label's weight. Those of one example sum to 1."""
     weights: np.ndarray
@@ -95,7 +95,8 @@ class Examples:
 
     `visible`, (stages, learners), is how many of each learner's earliest courses each stage may see; one more stage
     sees them all. `stage` is the first in which an example's next course may be seen, `keys` identifies each example,
-    `cluster` is its prefix's cluster, and `network` is the network that it trains. Those four are (examples,).
+    `hashes` identifies its prefix, `cluster` is its prefix's cluster, and `network` is the network that it trains.
+    Those five are (examples,).
     """
 
     def __init__(self, encoder: Encoder, softmaxes: list[Softmax], learners: Histories, visible: np.ndarray) -> None:
@@ -107,6 +108,7 @@ class Examples:
         self.rows, self.ends = learners.row[kept], learners.position[kept]
         self.stage = (self.ends >= visible.astype(np.int32)[:, self.rows]).sum(axis=0, dtype=np.int8)
         self.keys = learners.key[self.rows] + self.ends * 0x632BE59BD9B4E019  # any large odd number spreads the keys
+        self.hashes = self.prefixes.hashes()[kept]
         self.cluster = np.zeros(len(self.rows), np.int64)
         for start in range(0, len(self.rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
@@ -125,19 +127,26 @@ class Examples:
         return np.split(examples[order], np.searchsorted(draws[order], np.arange(1, count) / count))
 
     def batch(self, examples: np.ndarray, stage: int, seed: tuple[int, ...]) -> Batch:
-        """The batch for these example indices. Its labels are only courses that this `stage` may see."""
-        settings, learners = self.settings, self.learners
-        rows, ends = self.rows[examples], self.ends[examples]
-        lengths = self.visible[stage, rows]
-        stops = learners.starts[rows] + ends
+        """The batch for these example indices. Its labels are only courses that this `stage` may see.
 
-        labelled, events = ranges(stops, np.minimum(lengths - ends, settings.lookahead))
+        Those with the same prefix ("twins") become one, with all their labels and weights, which gives the same loss.
+        """
+        settings, learners = self.settings, self.learners
+        examples = examples[np.argsort(self.hashes[examples])]
+        _, firsts, twin = np.unique(self.hashes[examples], return_index=True, return_inverse=True)
+        rows, ends = self.rows[examples], self.ends[examples]
+        stops = learners.starts[rows] + ends
+        own_weights = self._weights(stops)
+        weights = np.bincount(twin, own_weights)
+
+        labelled, events = ranges(stops, np.minimum(self.visible[stage, rows] - ends, settings.lookahead))
         shares = settings.lookahead_decay ** (events - stops[labelled])
-        shares /= np.bincount(labelled, shares)[labelled]
+        shares *= (own_weights / weights[twin] / np.bincount(labelled, shares))[labelled]
         columns, log_chance = self.softmaxes[stage].columns(learners.course[events], seed)
         column_of = np.full(learners.catalogue_size, -1)
         column_of[columns] = np.arange(len(columns))
 
+        examples, rows, ends, stops = (each[firsts] for each in (examples, rows, ends, stops))
         masked = np.minimum(ends, EXAMPLES_PER_LEARNER * settings.mask_taken)
         owner, earlier = ranges(stops - masked, masked)
         taken = np.stack([owner, column_of[learners.course[earlier]]], axis=1)
@@ -147,9 +156,9 @@ class Examples:
             columns=columns,
             log_chance=log_chance,
             taken=taken[taken[:, 1] >= 0],
-            labels=np.stack([labelled, column_of[learners.course[events]]], axis=1),
+            labels=np.stack([twin[labelled], column_of[learners.course[events]]], axis=1),
             label_shares=shares.astype(np.float32),
-            weights=self._weights(stops),
+            weights=weights.astype(np.float32),
         )
 
     def _weights(self, labels: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class Operations(NamedTuple):
     weighted_sums: Callable[[Array, Array, Array, Array], Array]
     """(cells, weights, rows, table): a sparse matrix times `table`, (n, width), giving (rows, width).
 
-    The matrix has the values `weights`, (cells,), at the coordinates `cells`, (cells, 2).
+    The matrix has the values `weights`, (cells,), at the coordinates `cells`, (cells, 2), which are sorted by row.
     """
     summed_terms: Callable[[CourseSet, Array], Array]
     """The scaled sum of each course's rows of a table of shape (terms, width), giving (courses, width)."""

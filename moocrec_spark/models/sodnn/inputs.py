@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from moocrec_spark.config.method import Network
-from moocrec_spark.core.arrays import Sparse, offsets, ranges, ratio
+from moocrec_spark.core.arrays import Sparse, cell_rows, offsets, ranges, ratio
 from moocrec_spark.dataset.histories import Histories
+from moocrec_spark.dataset.twins import beginning_hashes, hashed_rows
 from moocrec_spark.models.profiles.clusters import Clusters
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.sodnn.fields import Fields
@@ -24,7 +25,8 @@ CONTEXT_SIZE = len(LENGTH_EDGES) + 4
 class Inputs(NamedTuple):
     """The network's inputs for some examples.
 
-    Poolings are given as sparse matrices in coordinate form, which the network multiplies by its embedding tables.
+    Poolings are given as sparse matrices in coordinate form, sorted by row, which the network multiplies by its
+    embedding tables.
     """
 
     course_cells: np.ndarray
@@ -99,6 +101,13 @@ class Prefixes:
         self.encoder, self.learners = encoder, learners
         self.embedded, self.plain = encoder.fields.embedded(learners), encoder.fields.plain(learners)
 
+    def hashes(self) -> np.ndarray:
+        """(events,): a hash of the prefix that ends before each event. Prefixes with one hash have the same inputs."""
+        learners, embedded = self.learners, self.embedded
+        fields = hashed_rows([np.zeros(len(learners)), *self.plain.T])
+        np.add.at(fields, cell_rows(embedded), hashed_rows([embedded.indices, embedded.data]))
+        return beginning_hashes(learners, self.encoder.memory.summary.clock == "timestamp") + fields[learners.row]
+
     def clusters(self, rows: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Each prefix's cluster, (examples,). The whole history is not used, as that would leak the label."""
         example, events, back, seconds = self._window(rows, ends)
@@ -118,6 +127,8 @@ class Prefixes:
         poolings = self.encoder.settings.pools
         weights = np.stack([self._pooling_weights(name, example, back, seconds) for name in poolings], axis=1)
         entry, kind = np.nonzero(weights)
+        order = np.argsort(example[entry] * len(poolings) + kind, kind="stable")
+        entry, kind = entry[order], kind[order]
         course_cells = np.stack([example[entry] * len(poolings) + kind, self.learners.course[events[entry]]], axis=1)
 
         starts = self.embedded.indptr

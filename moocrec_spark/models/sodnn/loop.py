@@ -12,7 +12,7 @@ from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.holdout import Holdout
 from moocrec_spark.models.sodnn.examples import Batch, Examples, Softmax, courses_read, narrowed
 from moocrec_spark.models.sodnn.inputs import Encoder
-from moocrec_spark.models.sodnn.schedule import Pass, plan, weight_decay
+from moocrec_spark.models.sodnn.schedule import Pass, dropout, plan, weight_decay
 
 if TYPE_CHECKING:
     from moocrec_spark.models.sodnn.trainer import SumOverRanks
@@ -33,6 +33,8 @@ class Task:
     """One for each of the holdout's stages, and one for the whole log."""
     holdout: Holdout
     seed: int
+    distinct_share: float
+    """The number of different prefixes in the log's sample, over the number of its examples."""
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,8 @@ class Loop:
         self.counts = self._sum(
             np.array([np.bincount(examples.network[examples.stage == i], minlength=networks) for i in stages])
         )
-        self.passes = plan(self.settings, self.counts)
-        self.network = SequenceNetwork(task.encoder, task.seed)
+        self.passes = plan(self.settings, self.counts, task.distinct_share)
+        self.network = SequenceNetwork(task.encoder, dropout(self.settings, self.counts[0].sum()), task.seed)
         bias = np.log(task.softmaxes[0].popularity * learners.catalogue_size)[:, None] / 2
         self.network.weights["course_bias"].assign(bias)
         self.trainer = Trainer(self.network, sum_over_ranks, weight_decay(self.settings, self.counts[0].sum()))

@@ -15,7 +15,7 @@ from moocrec_spark.models.profiles.clusters import ProfileModel, course_clusters
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.sodnn.examples import Softmax
 from moocrec_spark.models.sodnn.fields import Fields
-from moocrec_spark.models.sodnn.inputs import Encoder
+from moocrec_spark.models.sodnn.inputs import Encoder, Prefixes
 from moocrec_spark.models.sodnn.launch import launch
 from moocrec_spark.models.sodnn.loop import Loss, Task, Weights
 from moocrec_spark.models.sodnn.ranks import Rank, choose_workers
@@ -76,7 +76,9 @@ def training_task(
     for visible in (*holdout.visible(whole.sample), whole.sample.lengths):
         counts = Counts.of(whole.sample.first(visible), whole.sampled_share).learners + 0.5
         softmaxes.append(Softmax(counts / counts.sum(), config.network.negatives))
-    return Task(model.encoder(log, profiles, config), softmaxes, holdout, config.seed)
+    encoder = model.encoder(log, profiles, config)
+    hashes = Prefixes(encoder, whole.sample).hashes()
+    return Task(encoder, softmaxes, holdout, config.seed, len(np.unique(hashes)) / len(hashes))
 
 
 def _fit(training: Training) -> Fit:

@@ -13,23 +13,40 @@ DROPOUT_PATTERNS = 4096
 """The number of precomputed dropout masks, from which each example draws one."""
 
 
+class SparseMatrix:
+    """A matrix of `weights` at `cells`, which are sorted by row. As CSR, it multiplies far faster than a SparseTensor.
+
+    An empty CSR matrix kills the process, and a rank's batch may be empty, so it always has a row, a column and a cell.
+    """
+
+    def __init__(self, cells: tf.Tensor, weights: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> None:
+        self.sizes = tf.cast(rows, tf.int32), tf.cast(columns, tf.int32)
+        shape = tf.cast(tf.maximum(tf.stack(self.sizes), 1), tf.int64)
+        self.csr = tf.raw_ops.SparseTensorToCSRSparseMatrix(
+            indices=tf.concat([cells, shape[None] - 1], axis=0), values=tf.pad(weights, [[0, 1]]), dense_shape=shape
+        )
+
+    def times(self, table: tf.Tensor, transposed: bool = False) -> tf.Tensor:
+        """The matrix, or its transpose, times a dense table."""
+        csr = tf.raw_ops.SparseMatrixTranspose(input=self.csr, type=tf.float32) if transposed else self.csr
+        rows, columns = self.sizes[::-1] if transposed else self.sizes
+        found = tf.raw_ops.SparseMatrixMatMul(a=csr, b=tf.pad(table, [[0, 1 - tf.minimum(columns, 1)], [0, 0]]))
+        return tf.ensure_shape(found[:rows], [None, table.shape[1]])
+
+
 def weighted_sums(cells: tf.Tensor, weights: tf.Tensor, rows: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
     """See `Operations.weighted_sums`."""
+    matrix = SparseMatrix(cells, weights, rows, tf.shape(table)[0])
 
-    def product(cells: tf.Tensor, rows: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
-        shape = tf.stack([tf.cast(rows, tf.int64), tf.shape(table, tf.int64)[0]])
-        found = tf.raw_ops.SparseTensorDenseMatMul(a_indices=cells, a_values=weights, a_shape=shape, b=table)
-        return tf.ensure_shape(found, [None, table.shape[1]])
-
-    @tf.custom_gradient  # TensorFlow's own walks the table by column, which is several times slower
+    @tf.custom_gradient  # TensorFlow's own also works out the gradient of the matrix
     def forward(table: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-        return product(cells, rows, table), lambda upstream: product(cells[:, ::-1], tf.shape(table)[0], upstream)
+        return matrix.times(table), lambda upstream: matrix.times(upstream, transposed=True)
 
     return forward(tf.convert_to_tensor(table))
 
 
 def summed_terms(courses: CourseSet, table: tf.Tensor) -> tf.Tensor:
-    """See `Operations.summed_terms`. `weighted_sums` would do, but the kernel for unweighted sums is much faster."""
+    """See `Operations.summed_terms`. `weighted_sums` would do, but these cells are already sorted both ways."""
 
     def sums(cells: tf.Tensor, rows: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
         return tf.sparse.segment_sum(table, cells[1], cells[0], num_segments=rows)
@@ -63,7 +80,7 @@ class SequenceNetwork:
     padded when the catalogue grows.
     """
 
-    def __init__(self, encoder: Encoder, seed: int) -> None:
+    def __init__(self, encoder: Encoder, dropout: float, seed: int) -> None:
         self.settings = settings = encoder.settings
         self.plain_size = encoder.plain_size
         embedded_size = len(settings.pools) * settings.width + 2 * settings.field_width
@@ -71,7 +88,7 @@ class SequenceNetwork:
         self.forward = Forward(settings, self.weights, TENSORFLOW)
         # Picking from fixed patterns saves drawing a random number for every unit of every example.
         draws = np.random.default_rng(seed).random((DROPOUT_PATTERNS, embedded_size))
-        self.dropout_patterns = tf.constant((draws >= settings.dropout) / (1 - settings.dropout), tf.float32)
+        self.dropout_patterns = tf.constant((draws >= dropout) / (1 - dropout), tf.float32)
 
     def queries(self, inputs: Inputs, vectors: CourseVectors, dropout_seed: tf.Tensor | None = None) -> tf.Tensor:
         """`Forward.queries`, with dropout if there is a seed for it."""

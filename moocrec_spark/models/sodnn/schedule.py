@@ -56,14 +56,22 @@ def weight_decay(settings: Network, examples: int) -> float:
     return settings.weight_decay * (50_000 / max(examples, 10_000)) ** 0.7
 
 
-def plan(settings: Network, examples: np.ndarray) -> list[Pass]:
-    """Every pass, in order, given the numbers of examples over all ranks, (stages, networks)."""
-    # Tuned rules of thumb: more examples need fewer epochs (5 at 400,000) and bear larger batches (1,024 there).
+def dropout(settings: Network, examples: int) -> float:
+    """The setting holds up to 100,000 examples. More are seen fewer times each, and get less."""
+    return settings.dropout * (100_000 / max(examples, 100_000)) ** 0.2
+
+
+def plan(settings: Network, examples: np.ndarray, distinct_share: float) -> list[Pass]:
+    """Every pass, in order, given the numbers of examples over all ranks, (stages, networks).
+
+    A step merges examples with the same prefix, so it takes twice as many if their `distinct_share` is under half.
+    """
+    # Tuned rules of thumb: more examples need fewer epochs (4 at 400,000) and bear larger batches (1,024 there).
     replays_nights = len(examples) > 2
     total = max(int(examples.sum() if replays_nights else examples[0].sum()), 1)
-    usual = np.clip(round(5 * (400_000 / total) ** 0.35), 2, 12)
+    usual = np.clip(round(4 * (400_000 / total) ** 0.45), 2, 12)
     epochs = settings.epochs or math.ceil(usual * (NIGHTLY_EPOCHS if replays_nights else 1))
-    batch = settings.batch or int(np.clip(2 ** round(math.log2(1.6 * total**0.5)), 64, 4096))
+    batch = settings.batch or int(np.clip(2 ** round(math.log2(1.6 * total**0.5) + (distinct_share < 0.5)), 64, 4096))
     passes, finishes = [], math.ceil(epochs * FINISH_SHARE * (0.5 if replays_nights else 1))
     for network, counts in enumerate(examples.T.tolist()):
         steps = max(1, math.ceil(counts[0] / batch))

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from moocrec_spark.models.sodnn.examples import Batch
 from moocrec_spark.models.sodnn.inputs import CourseSet, Inputs
-from moocrec_spark.models.sodnn.network import SequenceNetwork, weighted_sums
+from moocrec_spark.models.sodnn.network import SequenceNetwork, SparseMatrix
 from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
 
 SumOverRanks = Callable[[list[tf.Tensor]], list[tf.Tensor]]
@@ -49,13 +49,11 @@ class Trainer:
             queries, outputs = self._forward(batch, dropout_seed)
         chances, loss = self._softmax(batch, queries, outputs)
         # The softmax's gradient is written out because TensorFlow's own makes the step about half as fast on a CPU.
-        weights, shares = batch.weights[:, None], batch.label_shares
-        weighted = queries * weights
-        to_labels = weighted_sums(batch.labels, shares, tf.shape(queries)[0], outputs)
-        from_examples = weighted_sums(batch.labels[:, ::-1], shares, tf.shape(outputs)[0], weighted)
+        labels = SparseMatrix(batch.labels, batch.label_shares, tf.shape(queries)[0], tf.shape(outputs)[0])
+        weighted = queries * (weights := batch.weights[:, None])
         upstream = [
-            (tf.matmul(chances, outputs) - to_labels) * weights,
-            tf.matmul(chances, weighted, transpose_a=True) - from_examples,
+            (tf.matmul(chances, outputs) - labels.times(outputs)) * weights,
+            tf.transpose(tf.matmul(weighted, chances, transpose_a=True)) - labels.times(weighted, transposed=True),
         ]
         return tape.gradient([queries, outputs], self.weights, upstream), loss
 

@@ -8,15 +8,17 @@ from hypothesis import strategies as st
 from scipy import special
 
 from moocrec_spark.config import Config, load_config
+from moocrec_spark.dataset.log import Ratings
 from moocrec_spark.dataset.nights import RecentNights
 from moocrec_spark.io.tables import Course
 from moocrec_spark.models.scores import Cause
 from moocrec_spark.models.sodnn import loop
 from moocrec_spark.models.sodnn.examples import Examples, Softmax, courses_read, narrowed
 from moocrec_spark.models.sodnn.forward import Forward
+from moocrec_spark.models.sodnn.inputs import Prefixes
 from moocrec_spark.models.sodnn.loop import Loop, Progress
 from moocrec_spark.models.sodnn.model import bind_network
-from moocrec_spark.models.sodnn.network import TENSORFLOW
+from moocrec_spark.models.sodnn.network import TENSORFLOW, SparseMatrix
 from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
 from moocrec_spark.models.sodnn.scorer import AmongCandidates, _softmax
 from tests.networks import make_task, train_here
@@ -30,9 +32,11 @@ def network(config=None, **changes):
     return (config or Config()).changed({"network": changes})
 
 
-def whole_batch(log, config, held_out=0, centres=None):
+def whole_batch(log, config, held_out=0, centres=None, merged=False):
     task = make_task(log, config, centres=centres)
     examples = Examples(task.encoder, task.softmaxes, log.sample, log.sample.lengths[None] - held_out)
+    if not merged:
+        examples.hashes = np.arange(len(examples.hashes))  # which also keeps them in order
     return examples.batch(np.flatnonzero(examples.stage == 0), 0, (0,))
 
 
@@ -101,6 +105,42 @@ def test_the_written_out_gradient_equals_tensorflows(on_gpu):
     assert float(found_loss) == pytest.approx(float(loss), rel=1e-5)
     for ours, theirs in zip(found, tape.gradient(loss, trainer.weights), strict=True):
         np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(theirs), atol=1e-3)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(0, 0), (0, 3), (2, 0), (2, 3)])
+def test_a_sparse_matrix_may_be_empty(rows, columns):
+    matrix = SparseMatrix(np.zeros((0, 2), np.int64), np.zeros(0, np.float32), rows, columns)
+    np.testing.assert_array_equal(matrix.times(tf.ones([columns, 4])), np.zeros((rows, 4)))
+    np.testing.assert_array_equal(matrix.times(tf.ones([rows, 4]), transposed=True), np.zeros((columns, 4)))
+
+
+def test_merging_twins_changes_neither_the_loss_nor_its_gradient():
+    log = make_log([list("abc"), list("abd"), list("bac"), list("a")] * 10, job=[["nurse"]] * 20 + [["cook"]] * 20)
+    trainer = Loop(make_task(log, Config()), log.sample, 0, list).trainer
+    merged, apart = (whole_batch(log, Config(), merged=each) for each in (True, False))
+    assert (len(merged.weights), len(apart.weights)) == (10, 100)
+    found, expected = (trainer.gradients(tf.nest.map_structure(tf.constant, each), None) for each in (merged, apart))
+    for ours, theirs in zip([*found[0], found[1]], [*expected[0], expected[1]], strict=True):
+        np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(theirs), rtol=1e-4, atol=1e-4)
+
+
+@given(st.integers(0, 999))
+def test_prefixes_share_a_hash_only_if_they_share_their_inputs(seed):
+    random = np.random.default_rng(seed)
+    people = {"job": random.choice(["a", "b"], (200, 1)).tolist(), "numbers": random.choice(2, (200, 1)).tolist()}
+    log = make_log([random.permutation(list("abc")).tolist() for _ in range(200)], **people)
+    log = replace(log, summary=replace(log.summary, clock="timestamp", ratings=Ratings(1, 2, 1.5)))
+    time, rating = np.cumsum(random.choice([60.0, 9e4], 600)), random.choice([1.0, np.nan], 600)
+    learners = replace(log.sample, time=time, rating=rating, completed=random.random(600) < 0.8)
+    prefixes = Prefixes(make_task(log, Config().changed({"input": {"learner_numbers": ["n"]}})).encoder, learners)
+    inputs = prefixes.encode(learners.row, learners.position, np.zeros(600))
+    courses = dense(inputs.course_cells, inputs.course_weights, (3000, 3)).reshape(600, -1)
+    fields = dense(inputs.field_cells, inputs.field_weights, (1200, 4)).reshape(600, -1)
+    _, firsts, twin = np.unique(hashes := prefixes.hashes(), return_index=True, return_inverse=True)
+    rows = np.hstack([courses, fields, inputs.plain])
+    assert len(firsts) < 300 and (rows == rows[firsts[twin]]).all()
+    assert (np.diff(inputs.course_cells[:, 0]) >= 0).all() and (np.diff(inputs.field_cells[:, 0]) >= 0).all()
+    assert (Prefixes(prefixes.encoder, learners.take(np.arange(150, 200))).hashes() == hashes[450:]).all()
 
 
 @pytest.mark.parametrize("config", [Config(), PAPER])
