@@ -92,8 +92,11 @@ def indicator(cells: pa.Array | list[list[str]], vocabulary: pa.Array | list[str
     else:
         rows, columns = np.arange(len(cells)), lookup(cells, vocabulary)
     known = columns >= 0
-    counts = Sparse((np.ones(known.sum()), (rows[known], columns[known])), shape=(len(cells), len(vocabulary)))
-    return with_values(counts, np.ones(counts.nnz))
+    starts, shape = offsets(np.bincount(rows[known], minlength=len(cells))), (len(cells), len(vocabulary))
+    matrix = Sparse((np.ones(known.sum(), np.float32), columns[known], starts.astype(np.int32)), shape=shape)
+    matrix.sum_duplicates()
+    matrix.data[:] = 1
+    return matrix
 
 
 def padded(array: np.ndarray, rows: int, fill: np.ndarray | float = 0) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from moocrec_spark.core.arrays import Parts, Sparse, parts
 from moocrec_spark.core.compiled import compiled
 
-BLOCK_CELLS = 16_000_000
+BLOCK_CELLS = 25_000_000
 """Learners are scored in blocks of about this many learner-course cells."""
 _LANES = 32
 _LAST = 2**32 - 1
@@ -15,7 +15,7 @@ _ONE = np.uint64(1)  # unsigned indices skip a sign check
 
 def block_size(courses: int) -> int:
     """How many learners to score at once, for a catalogue of this many courses."""
-    return int(np.clip(BLOCK_CELLS // courses, 256, 2048))
+    return int(np.clip(BLOCK_CELLS // courses, 256, 2500))
 
 
 def popularity_order(learners: np.ndarray) -> np.ndarray:

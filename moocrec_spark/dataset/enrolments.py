@@ -13,12 +13,14 @@ from moocrec_spark.dataset.bulk import Bulk
 from moocrec_spark.io.tables import DAY, LEARNERS, Tables
 
 EVENTS_PER_PARTITION = 1_000_000
+_LEARNER = ("key", "learner_id")
+"""What rows are grouped and joined by. Spark sorts them to do so, which is far faster by a number than by a text."""
 _HISTORY = ("time", "tie", "course_id", "rating", "completed")
 _FOR_REPLAYS = ("first_rating", "rated_at", "completed_at")
 
 
 def enrolments(events: DataFrame, seed: int) -> DataFrame:
-    """Merge repeated events into one row for each learner and course.
+    """Merge repeated events into one row for each learner and course. A `key` column is kept.
 
     The row has the first `time`, the latest `rating`, `completed` (false only if an event says so and none says
     otherwise), and `tie`, a seeded hash that orders a learner's simultaneous enrolments. It is `assigned` if its first
@@ -35,7 +37,7 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
     stayed, left = F.coalesce(F.max(F.when(~dropped, time)), F.lit(-math.inf)), F.when(dropped, time)
     left_at = F.when(dropped, F.greatest(time, optional("dropped_at", time)))
     dropped_at = F.when(F.min(left) >= stayed, F.min(left_at)).when(F.max(left) >= stayed, F.max(left_at))
-    merged = events.groupBy("learner_id", "course_id").agg(
+    merged = events.groupBy(*(name for name in _LEARNER if name in events.columns), "course_id").agg(
         F.min(time).alias("time"),
         F.max(rated)["rating"].alias("rating"),
         F.coalesce(F.max("completed"), F.lit(True)).alias("completed"),
@@ -75,12 +77,16 @@ def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = (), r
     """
     cores = tables.events.sparkSession.sparkContext.defaultParallelism
     partitions = cores * max(1, math.ceil(tables.event_count / EVENTS_PER_PARTITION / cores))
+
+    def dealt(rows: DataFrame) -> DataFrame:
+        return rows.withColumn("key", _key(config.seed)).repartition(partitions, *_LEARNER)
+
     chosen, met = ~F.col("assigned"), F.col("completed") & (F.col("dropped_at") == math.inf)
     assigned = _barred(F.col("time"), F.lit(math.inf), F.when(met, F.col("completed_at")).otherwise(math.inf))
     fields = (*_HISTORY, *_FOR_REPLAYS * replayed, *["dropped_at"] * ("dropped" in tables.events.columns))
     histories = (
-        enrolments(mark_assigned(tables.events, bulk).repartition(partitions, "learner_id"), config.seed)
-        .groupBy("learner_id")
+        enrolments(dealt(mark_assigned(tables.events, bulk)), config.seed)
+        .groupBy(*_LEARNER)
         .agg(
             F.sort_array(F.collect_list(F.when(chosen, F.struct(*fields)))).alias("history"),
             F.collect_list(F.when(~chosen, assigned)).alias("barred"),
@@ -90,12 +96,10 @@ def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = (), r
         blanks = dict(column.split(" ") for column in LEARNERS.split(", ")[1:])
         everyone = histories.withColumns({name: F.lit(None).cast(kind) for name, kind in blanks.items()})
     else:
-        everyone = histories.join(tables.learners.repartition(partitions, "learner_id"), "learner_id", "full")
+        everyone = histories.join(dealt(tables.learners), [*_LEARNER], "full")
     if tables.shown is not None:
-        everyone = everyone.repartition(partitions, "learner_id")
-        everyone = everyone.join(
-            _resting(tables.shown.repartition(partitions, "learner_id"), config), "learner_id", "left"
-        )
+        everyone = everyone.repartition(partitions, *_LEARNER)
+        everyone = everyone.join(_resting(dealt(tables.shown), config), [*_LEARNER], "left")
         both = F.concat(*(F.coalesce(name, F.array()) for name in ("barred", "resting")))
         everyone = everyone.withColumn("barred", both).drop("resting")
     return keyed(everyone, config.seed)
@@ -106,13 +110,17 @@ def keyed(learners: DataFrame, seed: int) -> DataFrame:
     # Spark takes many times longer to hand Arrow a column of null arrays than one of empty arrays.
     arrays = [field for field in learners.schema if isinstance(field.dataType, ArrayType)]
     columns = {field.name: F.coalesce(field.name, F.array()) for field in arrays}
-    return learners.withColumns(columns | {"key": F.xxhash64(F.lit(seed), "learner_id")}).sortWithinPartitions("key")
+    return learners.withColumns(columns | {"key": _key(seed)}).sortWithinPartitions("key")
 
 
 def imagined(people: DataFrame, like: DataFrame) -> DataFrame:
     """Rows of histories, with the columns of `like`, for learners who are not in the log. `people` has some of them."""
     blanks = {field.name: F.lit(None).cast(field.dataType) for field in like.schema if field.name not in people.columns}
     return keyed(people.withColumns(blanks), seed=0)
+
+
+def _key(seed: int) -> Column:
+    return F.xxhash64(F.lit(seed), "learner_id")
 
 
 def _barred(start: Column, end: Column, met_at: Column) -> Column:
@@ -122,10 +130,10 @@ def _barred(start: Column, end: Column, met_at: Column) -> Column:
 
 def _resting(shown: DataFrame, config: Config) -> DataFrame:
     """A course rests while it has been shown on `rules.rest_after` of the last `rules.rest_days` days."""
-    days = shown.groupBy("learner_id", "course_id", F.floor(F.col("time") / DAY)).agg(F.min("time").alias("time"))
-    in_order = Window.partitionBy("learner_id", "course_id").orderBy("time")
+    days = shown.groupBy(*_LEARNER, "course_id", F.floor(F.col("time") / DAY)).agg(F.min("time").alias("time"))
+    in_order = Window.partitionBy(*_LEARNER, "course_id").orderBy("time")
     end = F.lag("time", config.rules.rest_after - 1).over(in_order) + config.rules.rest_days * DAY
     rests = days.withColumn("end", end).where(F.col("end") > F.col("time"))
-    return rests.groupBy("learner_id").agg(
+    return rests.groupBy(*_LEARNER).agg(
         F.collect_list(_barred(F.col("time"), F.col("end"), F.lit(math.inf))).alias("resting")
     )

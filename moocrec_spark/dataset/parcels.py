@@ -84,7 +84,7 @@ class Parcels:
     def collect(self) -> list[Any]:
         """Bring the objects to the driver. The parcels cannot be used again."""
         try:
-            return [pickle.loads(row.parcel) for row in self.frame.collect()]
+            return [each for _, each in _unpacked(self.frame.toArrow().to_batches())]
         finally:
             for shared in self.broadcasts:
                 shared.destroy()

@@ -1,6 +1,6 @@
 """Scores that are the same for every learner: what is popular, and what is trending."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,19 +26,32 @@ class Popularity:
 
     weights: np.ndarray
     cause: Cause = Cause.POPULAR
+    _ranked: list[np.ndarray] = field(default_factory=list, init=False, compare=False)
 
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
-        return _SharedScores(np.broadcast_to(self.weights.astype(np.float32), allowed.shape), self.cause)
+        return _SharedScores(self, allowed.shape)
+
+    def ranked(self, order: np.ndarray) -> np.ndarray:
+        """The courses by weight, with ties in this `order`. It is kept for the next block of learners."""
+        if not self._ranked or self._ranked[0] is not order:
+            weights = self.weights[order].astype(np.float32).clip(min=0)
+            self._ranked[:] = order, order[np.argsort(-weights, kind="stable")]
+        return self._ranked[1]
 
 
 class _SharedScores(Scores):
+    row: np.ndarray
+
+    def __init__(self, popularity: Popularity, shape: tuple[int, ...]) -> None:
+        self.popularity, self.row = popularity, popularity.weights.astype(np.float32)
+        super().__init__(np.broadcast_to(self.row, shape), popularity.cause)
+
     def at(self, picks: np.ndarray) -> np.ndarray:
-        return self.values[0][picks]
+        return self.row.take(picks)
 
     def best(self, allowed: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
         """Sorting the courses once saves going through every learner's row."""
-        ranked = order[np.argsort(-self.values[0][order].clip(min=0), kind="stable")]
-        return best(Sparse(allowed.shape, dtype=np.float32), allowed, ranked, count)
+        return best(Sparse(allowed.shape, dtype=np.float32), allowed, self.popularity.ranked(order), count)
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,9 @@ class Causes(NamedTuple):
 class Scores:
     """A block of learners' scores. Subclasses work out causes and ratings only for the picks that are asked about."""
 
+    row: np.ndarray | None = None
+    """(courses,): the scores, if they are the same for every learner."""
+
     def __init__(self, values: np.ndarray | Sparse, cause: Cause = Cause.NONE) -> None:
         self.cause = cause
         self.values = values

@@ -104,6 +104,9 @@ def _lowered(text: str) -> str:
 
 def several(cell: str) -> str:
     """SQL for the sorted array of the distinct values in `a|b`, `['a', 'b']` or a JSON array."""
+    single = f"IF({cell} IS NULL, NULL, array(trim({cell})))"
     listed = f"IF(startswith({cell}, '['), from_json({cell}, 'array<string>'), NULL)"
     parts = f"transform(coalesce({listed}, split({cell}, '[|]')), part -> trim(part))"
-    return f"array_sort(array_distinct(filter({parts}, part -> part != '')))"
+    values = f"array_sort(array_distinct(filter({parts}, part -> part != '')))"
+    # Most cells hold one value, and skip those slow functions.
+    return f"IF(trim({cell}) = '' OR contains({cell}, '|') OR startswith({cell}, '['), {values}, {single})"

@@ -7,6 +7,7 @@ same for all of a learner's candidates.
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -126,25 +127,32 @@ class SignalScores(dict[str, Scores]):
         for name, count in signals.quotas.items():
             proposed.append(self[name].best(remaining, signals.order, count))
             remaining[np.arange(len(remaining))[:, None], proposed[-1]] = False  # a -1 means that none remains anyway
-        courses, names = np.hstack(proposed), signals.design.features
-        real = courses >= 0
-        read = dict.fromkeys([*map(signal_of, names), *signals.design.formula]).keys() & signals.scorers
-        values = {name: self[name].at(courses) * real for name in read}
-        self.terms = {name: np.float32(weight) * values[name] for name, weight in signals.design.formula.items()}
+        courses, names, formula = np.hstack(proposed), signals.design.features, signals.design.formula
+        real, picks = courses >= 0, courses.astype(np.intp)
+
+        @cache
+        def values(name: str) -> np.ndarray:
+            return np.sum([*self.terms.values()], axis=0) if name == FORMULA else self[name].at(picks) * real
+
+        self.terms: dict[str, np.ndarray] = {name: weight * values(name) for name, weight in formula.items()}
         """(learners, candidates): each signal's term in the formula."""
-        values[FORMULA] = np.sum([*self.terms.values()], axis=0)
         features = np.empty((len(names), *courses.shape), np.float32)
         named = dict(zip(names, features, strict=True))
         for name, feature in named.items():
             if name in LEARNER_FEATURES:
                 feature[:] = LEARNER_FEATURES[name](self.learners, signals.present, named)[:, None]
+            elif name in signals.scorers and (row := self[name].row) is not None:  # one view serves everyone
+                _view(name, row, signals.floors[name], np.empty_like(row)).take(picks, out=feature, mode="wrap")
             else:
-                _view(name, values[signal_of(name)], signals.floors.get(signal_of(name), FORMULA_FLOOR), feature)
+                _view(name, values(signal_of(name)), signals.floors.get(signal_of(name), FORMULA_FLOOR), feature)
         return Candidates(courses, features.transpose(1, 2, 0))
 
 
-def _view(feature: str, values: np.ndarray, floor: float | None, out: np.ndarray) -> None:
-    """Write a signal's feature into `out`. Both it and `values` are (learners, candidates)."""
+def _view(feature: str, values: np.ndarray, floor: float | None, out: np.ndarray) -> np.ndarray:
+    """Write a signal's feature into `out`, and give that.
+
+    Both it and `values` are (learners, candidates). For the signal's plain level, they may have any shape.
+    """
     if feature.endswith(RELATIVE):
         np.multiply(values, ratio(np.ones(1, np.float32), np.abs(values).max(axis=1, keepdims=True)), out=out)
     elif floor is None:
@@ -153,3 +161,4 @@ def _view(feature: str, values: np.ndarray, floor: float | None, out: np.ndarray
         out[:] = np.log(values.max(axis=1, keepdims=True).clip(min=0) + np.float32(floor))
     else:
         np.log(np.add(np.maximum(values, 0, out=out), np.float32(floor), out=out), out=out)
+    return out

@@ -11,8 +11,8 @@ from scipy.special import softmax
 from moocrec_spark.models.blend.features import Candidates
 
 MOST_EPOCHS = 50
-CACHED_LEARNERS = 32
-"""The hidden units of this many learners' candidates fit in a core's cache."""
+CACHED_CANDIDATES = 2048
+"""The hidden units of this many candidates fit in a core's cache."""
 FEW_EXAMPLES, FEW_PENALTY = 500, 40
 """With fewer examples, a ranker would do worse than its prior unless it is held closer to it."""
 
@@ -62,17 +62,21 @@ class Ranker:
 
     def scores(self, candidates: Candidates) -> np.ndarray:
         """(learners, candidates): logits, with minus infinity for an empty place."""
-        blocks = (
-            slice(start, start + CACHED_LEARNERS) for start in range(0, len(candidates.courses) or 1, CACHED_LEARNERS)
-        )
-        return np.vstack([self._forward(candidates.take(rows))[0] for rows in blocks])
+        weights, shifts = self._folded
+        features, at_once = candidates.features.reshape(-1, len(self.mean)).T, CACHED_CANDIDATES
+        logits = np.empty(features.shape[1], np.float32)
+        for start in range(0, len(logits), at_once):
+            logits[start : start + at_once] = self._logits(weights @ features[:, start : start + at_once], shifts)
+        return _masked(logits, candidates)
 
     def gradients(self, candidates: Candidates, targets: np.ndarray) -> list[np.ndarray]:
         """The gradients of the mean cross-entropy for `hidden`, `hidden_bias`, `output` and `linear`.
 
         `targets` is (learners, candidates), and each of its rows sums to one.
         """
-        logits, units = self._forward(candidates)
+        weights, shifts = self._folded
+        sums = weights @ candidates.features.reshape(-1, len(self.mean)).T
+        logits, units = _masked(self._logits(sums, shifts), candidates), sums[:-1] - shifts[:-1]
         errors = (softmax(logits, axis=1) - targets).ravel() / np.float32(len(targets))
         through = np.vstack([(units > 0) * errors, errors])
         sums = through.sum(axis=1)
@@ -87,10 +91,11 @@ class Ranker:
         A change has the places of some features, and their other values, (those features, courses).
         """
         weights, shifts = self._folded
-        sums = weights @ features - shifts
-        full = self._logits(sums.copy())
+        sums = weights @ features
+        full = self._logits(sums.copy(), shifts)
         for places, values in changes:
-            yield full - self._logits(sums + weights[:, places] @ (values - features[places]))
+            changed = weights[:, places] @ (values - features[places])
+            yield full - self._logits(np.add(changed, sums, out=changed), shifts)
 
     @property
     def _folded(self) -> tuple[np.ndarray, np.ndarray]:
@@ -103,18 +108,17 @@ class Ranker:
         weights[-1] += self.prior
         return weights, shifts[:, None]
 
-    def _logits(self, sums: np.ndarray) -> np.ndarray:
-        """From the `_folded` sums, whose rows but the last become the hidden units."""
-        return self.output @ np.maximum(sums[:-1], 0, out=sums[:-1]) + sums[-1]
+    def _logits(self, sums: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """From the `_folded` sums, whose rows but the last become the hidden units plus their `shifts`.
 
-    def _forward(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
-        """The logits, and the hidden units, (units, learners * candidates)."""
-        weights, shifts = self._folded
-        sums = weights @ candidates.features.reshape(-1, len(self.mean)).T
-        sums -= shifts
-        return np.where(candidates.courses >= 0, self._logits(sums).reshape(candidates.courses.shape), -np.inf), sums[
-            :-1
-        ]
+        relu(sum - shift) is max(sum, shift) - shift, and the second form takes one pass over the sums.
+        """
+        units = np.maximum(sums[:-1], shifts[:-1], out=sums[:-1])
+        return self.output @ units + sums[-1] - (self.output @ shifts[:-1] + shifts[-1])
+
+
+def _masked(logits: np.ndarray, candidates: Candidates) -> np.ndarray:
+    return np.where(candidates.courses >= 0, logits.reshape(candidates.courses.shape), -np.inf)
 
 
 def fit_ranker(
