@@ -24,6 +24,11 @@ QUICK = {
 }
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that the two processes finish together."""
+    items.sort(key=lambda item: item.path.parent.name not in ("cluster", "workflows", "databases"))
+
+
 @pytest.fixture(scope="session")
 def spark():
     os.environ["PYSPARK_PYTHON"] = sys.executable

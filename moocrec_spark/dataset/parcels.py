@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspark import Broadcast, cloudpickle
 from pyspark.sql import DataFrame
 
-from moocrec_spark.core.arrow import map_in_arrow
+from moocrec_spark.core.arrow import collect_batches, map_in_arrow
 from moocrec_spark.dataset.broadcasts import broadcast
 from moocrec_spark.dataset.histories import Histories
 
@@ -84,7 +84,7 @@ class Parcels:
     def collect(self) -> list[Any]:
         """Bring the objects to the driver. The parcels cannot be used again."""
         try:
-            return [each for _, each in _unpacked(self.frame.toArrow().to_batches())]
+            return [each for _, each in _unpacked(collect_batches(self.frame))]
         finally:
             for shared in self.broadcasts:
                 shared.destroy()

@@ -68,10 +68,3 @@ class Database:
                 cause = "No suitable driver"
             java = java.getCause()
         return cause
-
-
-def column_types(connection: Any, rows: str) -> dict[str, str]:
-    """The database's own name for the type of each column. `rows` is SQL that can follow FROM."""
-    with closing(connection.createStatement()) as statement:
-        found = statement.executeQuery(f"SELECT * FROM {rows} WHERE 1 = 0").getMetaData()
-        return {found.getColumnLabel(i + 1): found.getColumnTypeName(i + 1) for i in range(found.getColumnCount())}

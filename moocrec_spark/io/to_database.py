@@ -18,7 +18,7 @@ from pyspark.sql import functions as F
 from moocrec_spark.config.databases import Publish, split_jdbc
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.io.destination import shared_columns
-from moocrec_spark.io.jdbc import Database, column_types
+from moocrec_spark.io.jdbc import Database
 from moocrec_spark.io.spreadsheet import NESTED
 
 SERIALIZABLE = 8  # of java.sql.Connection
@@ -59,7 +59,7 @@ class DatabaseDestination:
         target, source, quoted = self._qualified(name), self._qualified(staging), self._database.quoted
         if name.lower() not in self._tables(connection, name):
             return [f"CREATE TABLE {target} AS SELECT * FROM {source}"]
-        types = column_types(connection, target)
+        types = _column_types(connection, target)
         columns = shared_columns(target, table, types)
         values = [self._converted(quoted(ours), types[theirs]) for ours, theirs in columns.items()]
         into = ", ".join(map(quoted, columns.values()))
@@ -114,3 +114,10 @@ class DatabaseDestination:
 
     def _qualified(self, name: str) -> str:
         return f"{self._schema}.{name}" if self._schema else name
+
+
+def _column_types(connection: Any, rows: str) -> dict[str, str]:
+    """The database's own name for the type of each column. `rows` is SQL that can follow FROM."""
+    with closing(connection.createStatement()) as statement:
+        found = statement.executeQuery(f"SELECT * FROM {rows} WHERE 1 = 0").getMetaData()
+        return {found.getColumnLabel(i + 1): found.getColumnTypeName(i + 1) for i in range(found.getColumnCount())}

@@ -63,10 +63,9 @@ class Ranker:
     def scores(self, candidates: Candidates) -> np.ndarray:
         """(learners, candidates): logits, with minus infinity for an empty place."""
         weights, shifts = self._folded
-        features, at_once = candidates.features.reshape(-1, len(self.mean)).T, CACHED_CANDIDATES
-        logits = np.empty(features.shape[1], np.float32)
-        for start in range(0, len(logits), at_once):
-            logits[start : start + at_once] = self._logits(weights @ features[:, start : start + at_once], shifts)
+        features = candidates.features.reshape(-1, len(self.mean))
+        blocks = np.array_split(features, len(features) // CACHED_CANDIDATES + 1)
+        logits = np.concatenate([self._logits(weights @ block.T, shifts) for block in blocks])
         return _masked(logits, candidates)
 
     def gradients(self, candidates: Candidates, targets: np.ndarray) -> list[np.ndarray]:
