@@ -85,7 +85,7 @@ def fit_and_check(found: Rows, features: list[str], holdout: Holdout, config: Co
     if not found:
         return Ranker.untrained(prior), Check("blend", held_out=holdout.describe(), warning=too_few)
     candidates, taken, wanted = (
-        Candidates(found["courses"], found["features"].astype(np.float32)),
+        Candidates(found["courses"], found["features"].astype(np.float32, order="C")),
         found["taken"],
         found["wanted"],
     )

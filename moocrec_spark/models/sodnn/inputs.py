@@ -125,11 +125,11 @@ class Prefixes:
         """The inputs for these prefixes. `rows`, `ends` and `cluster` are (examples,)."""
         example, events, back, seconds = self._window(rows, ends)
         poolings = self.encoder.settings.pools
-        weights = np.stack([self._pooling_weights(name, example, back, seconds) for name in poolings], axis=1)
-        entry, kind = np.nonzero(weights)
-        order = np.argsort(example[entry] * len(poolings) + kind, kind="stable")
-        entry, kind = entry[order], kind[order]
-        course_cells = np.stack([example[entry] * len(poolings) + kind, self.learners.course[events[entry]]], axis=1)
+        pooled = (self._pooling_weights(name, example, back, seconds) for name in poolings)
+        weights, pooling = np.concatenate([*pooled], dtype=np.float32), np.arange(len(poolings))[:, None]
+        found, pooled_row = np.flatnonzero(weights > 0), (example * len(poolings) + pooling).ravel()
+        found = found[np.argsort(pooled_row[found], kind="stable")]
+        course_cells = np.stack([pooled_row[found], np.tile(self.learners.course[events], len(poolings))[found]], 1)
 
         starts = self.embedded.indptr
         owner, cells = ranges(starts[rows], starts[rows + 1] - starts[rows])
@@ -139,7 +139,7 @@ class Prefixes:
         plain = [self.plain[rows], self._context(rows, ends)] if self.encoder.settings.context else [self.plain[rows]]
         return Inputs(
             course_cells,
-            weights[entry, kind].astype(np.float32),
+            weights[found],
             field_cells,
             self.embedded.data[cells].astype(np.float32),
             np.hstack(plain, dtype=np.float32),
