@@ -14,7 +14,7 @@ from moocrec_spark.io.tables import DAY, LEARNERS, Tables
 
 EVENTS_PER_PARTITION = 1_000_000
 _LEARNER = ("key", "learner_id")
-"""What rows are grouped and joined by. Spark sorts them to do so, which is far faster by a number than by a text."""
+"""What rows are grouped and joined by. Spark sorts them to do so, which is faster by a number than by a text."""
 _HISTORY = ("time", "tie", "course_id", "rating", "completed")
 _FOR_REPLAYS = ("first_rating", "rated_at", "completed_at")
 

@@ -37,7 +37,7 @@ def beginning_hashes(learners: Histories, timed: bool) -> np.ndarray:
 
 def hashed_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
     """A hash of each row of one or more columns of numbers."""
-    return _combined([column.astype(float).view(np.uint64) for column in columns])
+    return _combined(column.astype(float).view(np.uint64) for column in columns)
 
 
 def _hashed(cells: pa.Array) -> np.ndarray:
@@ -57,8 +57,8 @@ def _of_lists(items: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.diff(sums[starts])
 
 
-def _combined(parts: list[np.ndarray]) -> np.ndarray:
-    hashes = np.zeros(len(parts[0]), np.uint64)
+def _combined(parts: Iterable[np.ndarray]) -> np.ndarray:
+    hashes = np.zeros(1, np.uint64)
     for part in parts:
         hashes = mixed(hashes ^ part, 0)
     return hashes

@@ -107,6 +107,8 @@ def test_cells_with_several_values(evaluate):
         """["it's", 'a, b']""": ["a, b", "it's"],
         "[1, 20]": ["1", "20"],
         "[]": [],
+        " a, b ": ["a, b"],
+        "|": [],
         "[draft] a, b": ["[draft] a, b"],
     }
     assert evaluate(cells.several("cell"), expected) == expected
