@@ -15,7 +15,7 @@ class Sample(Section):
     enrolments: PositiveInt = 3_000_000
     """At most about this many enrolments."""
     per_rank: PositiveInt = 10_000_000
-    """The network trains on at most about this many enrolments for each Horovod rank, which take 120 bytes each."""
+    """The network trains on at most about this many enrolments for each Horovod rank, which take 170 bytes each."""
     nightly_per_rank: PositiveInt = 500_000
     """A lower such limit for a horizon in days, where the counts decide far more than the network does."""
     find_bulk: bool = True
