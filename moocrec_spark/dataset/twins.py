@@ -23,7 +23,7 @@ def distinct_learners(learners: Histories) -> tuple[np.ndarray, np.ndarray]:
     return firsts, twin
 
 
-def beginning_hashes(learners: Histories, timed: bool) -> np.ndarray:
+def prefix_hashes(learners: Histories, timed: bool) -> np.ndarray:
     """(events,): a hash of all that the event's learner took before it, which does not depend on the block.
 
     If `timed`, it includes how long after the learner's first course each one came, but not when that was.

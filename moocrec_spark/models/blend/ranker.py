@@ -74,14 +74,14 @@ class Ranker:
         `targets` is (learners, candidates), and each of its rows sums to one.
         """
         weights, shifts = self._folded
-        sums = weights @ candidates.features.reshape(-1, len(self.mean)).T
-        logits, units = _masked(self._logits(sums, shifts), candidates), sums[:-1] - shifts[:-1]
+        features = candidates.features.reshape(-1, len(self.mean))
+        folded = weights @ features.T
+        logits = _masked(self._logits(folded, shifts), candidates)
+        units = folded[:-1] - shifts[:-1]  # `_logits` has applied the ReLU in place
         errors = (softmax(logits, axis=1) - targets).ravel() / np.float32(len(targets))
         through = np.vstack([(units > 0) * errors, errors])
         sums = through.sum(axis=1)
-        by_input = (
-            through @ candidates.features.reshape(-1, len(self.mean)) - sums[:, None] * self.mean
-        ) / self.deviation
+        by_input = (through @ features - sums[:, None] * self.mean) / self.deviation
         return [by_input[:-1].T * self.output, sums[:-1] * self.output, units @ errors, by_input[-1]]
 
     def falls(self, features: np.ndarray, changes: Iterable[tuple[list[int], np.ndarray]]) -> Iterator[np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 from moocrec_spark.config.method import Network
 from moocrec_spark.core.arrays import Sparse, cell_rows, offsets, ranges, ratio
 from moocrec_spark.dataset.histories import Histories
-from moocrec_spark.dataset.twins import beginning_hashes, hashed_rows
+from moocrec_spark.dataset.twins import hashed_rows, prefix_hashes
 from moocrec_spark.models.profiles.clusters import Clusters
 from moocrec_spark.models.profiles.memory import Memory
 from moocrec_spark.models.sodnn.fields import Fields
@@ -106,7 +106,7 @@ class Prefixes:
         learners, embedded = self.learners, self.embedded
         fields = hashed_rows([np.zeros(len(learners)), *self.plain.T])
         np.add.at(fields, cell_rows(embedded), hashed_rows([embedded.indices, embedded.data]))
-        return beginning_hashes(learners, self.encoder.memory.summary.clock == "timestamp") + fields[learners.row]
+        return prefix_hashes(learners, self.encoder.memory.summary.clock == "timestamp") + fields[learners.row]
 
     def clusters(self, rows: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Each prefix's cluster, (examples,). The whole history is not used, as that would leak the label."""

@@ -53,6 +53,7 @@ class Trainer:
         weighted = queries * (weights := batch.weights[:, None])
         upstream = [
             (tf.matmul(chances, outputs) - labels.times(outputs)) * weights,
+            # On a CPU, this is faster than multiplying the transposed chances.
             tf.transpose(tf.matmul(weighted, chances, transpose_a=True)) - labels.times(weighted, transposed=True),
         ]
         return tape.gradient([queries, outputs], self.weights, upstream), loss
