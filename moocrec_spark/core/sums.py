@@ -49,8 +49,8 @@ class Sums(NamedTuple):
         )
         days = int(self.day.max()) + 1
         weights = np.ascontiguousarray(self.weights, np.float32)
-        width = int(self.column.max()) + 1
-        sums = _added_up(row, int(row.max()) + 1, self.day, days, offsets(self.sizes), self.column, width, weights)
+        column, width = self.column.astype(np.int32, copy=False), int(self.column.max()) + 1
+        sums = _added_up(row, int(row.max()) + 1, self.day, days, offsets(self.sizes), column, width, weights)
         row, day, sizes, column, weights = (array.copy() for array in sums)  # frees the spare room
         return Sums(row if rows is None else rows[row], day, sizes, column, weights)
 

@@ -93,6 +93,7 @@ class Counter:
         for number, parts in enumerate(pending):
             if parts:
                 sums = Sums.joined(parts).added_up() if parts[1:] else parts[0]
+                sums = sums._replace(column=sums.column.astype(np.min_scalar_type(self.courses)))  # less to shuffle
                 shard = (uniform(sums.row + sums.day, 0) * SHARDS).astype(int)
                 yield from ((number * SHARDS + int(i), sums.take(np.flatnonzero(shard == i))) for i in np.unique(shard))
 

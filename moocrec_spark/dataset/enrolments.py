@@ -84,13 +84,13 @@ def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = (), r
     chosen, met = ~F.col("assigned"), F.col("completed") & (F.col("dropped_at") == math.inf)
     assigned = _barred(F.col("time"), F.lit(math.inf), F.when(met, F.col("completed_at")).otherwise(math.inf))
     fields = (*_HISTORY, *_FOR_REPLAYS * replayed, *["dropped_at"] * ("dropped" in tables.events.columns))
+    # The structs are made before the aggregation, where Spark compiles them; inside it, they would be interpreted.
+    structs = {"history": F.when(chosen, F.struct(*fields)), "barred": F.when(~chosen, assigned)}
     histories = (
         enrolments(dealt(mark_assigned(tables.events, bulk)), config.seed)
+        .withColumns(structs)
         .groupBy(*_LEARNER)
-        .agg(
-            F.sort_array(F.collect_list(F.when(chosen, F.struct(*fields)))).alias("history"),
-            F.collect_list(F.when(~chosen, assigned)).alias("barred"),
-        )
+        .agg(F.sort_array(F.collect_list("history")).alias("history"), F.collect_list("barred").alias("barred"))
     )
     if tables.learners is None:
         blanks = dict(column.split(" ") for column in LEARNERS.split(", ")[1:])

@@ -27,8 +27,10 @@ CHUNK_BYTES = 4 << 20  # Py4J holds several copies of each message in the driver
 NO_CHECKSUM_FILES = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem", "fs.file.impl.disable.cache": "true"}
 # Rows are in the order of a hash, so a column's range would let no reader skip anything.
 NO_STATISTICS: dict[str, Any] = {"parquet.column.statistics.enabled": False, "parquet.size.statistics.enabled": False}
-# Scores seldom repeat, so a dictionary of them would only be built and thrown away.
-PLAIN_SCORES: dict[str, Any] = {f"parquet.enable.dictionary#{name}": False for name in ("score", "predicted_rating")}
+# These columns have so many values that a dictionary of them would only be built and thrown away.
+NO_DICTIONARIES: dict[str, Any] = {
+    f"parquet.enable.dictionary#{name}": False for name in ("learner_id", "score", "predicted_rating")
+}
 
 
 @dataclass(frozen=True)
@@ -234,7 +236,7 @@ class Folder:
     def write_table(self, name: str, frame: DataFrame, format: TableFormat) -> None:
         """Write the Parquet folder `name`, or the single file `name.csv`."""
         if format == "parquet":
-            frame.write.options(**NO_CHECKSUM_FILES, **NO_STATISTICS, **PLAIN_SCORES).parquet((self / name).uri)
+            frame.write.options(**NO_CHECKSUM_FILES, **NO_STATISTICS, **NO_DICTIONARIES).parquet((self / name).uri)
             return
         # Parts are written side by side and then joined: coalesce(1) would compute the whole table in one task.
         parts = self / f"{name}.csv-parts"

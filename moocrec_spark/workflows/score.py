@@ -13,6 +13,7 @@ from moocrec_spark.artifact.suitability import require_suitable_log
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.core.plurals import counted, verb
+from moocrec_spark.core.spark_settings import unless_set
 from moocrec_spark.core.stages import logger
 from moocrec_spark.evaluation.change import Change, measure_change
 from moocrec_spark.io.tables import date_of
@@ -45,13 +46,20 @@ class Scored(Trained):
 
     def write(self, sink: Callable[[str, DataFrame], None]) -> Written:
         """Hand each output table to `sink`, with its name. The sink must compute it, once."""
+        spark = self.log.histories.sparkSession
+
+        def write(name: str, table: DataFrame) -> None:
+            # A partition of histories is small. Under any lower limit, Spark measures its batch again after each row.
+            with unless_set(spark, "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1)):
+                sink(name, table)
+
         with self.stages("lists"):
-            tally = self.log.histories.sparkSession.sparkContext.accumulator(Tally(), Tallying())
-            sink("recommendations", recommendations(self._scoring, tally))
+            tally = spark.sparkContext.accumulator(Tally(), Tallying())
+            write("recommendations", recommendations(self._scoring, tally))
         with self.stages("other tables"):
             for name, make in TABLES.items():
                 if make is not recommendations and (table := make(self._scoring)) is not None:
-                    sink(name, table)
+                    write(name, table)
             written = Written(
                 self.config,
                 self.stages,

@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from moocrec_spark.core.plurals import counted, verb
 from moocrec_spark.io.input import cells
 from moocrec_spark.io.input.audit import Audit
+from moocrec_spark.io.input.events import LogRows
 from moocrec_spark.io.input.names import Role
 from moocrec_spark.io.input.reader import KEPT, Outcome, Reader, Verdict
 from moocrec_spark.io.input.side_tables import count_shared
@@ -19,6 +20,8 @@ _BLANKS = {
     "categories": "CAST(NULL AS ARRAY<STRING>)",
     "numbers": "CAST(NULL AS ARRAY<DOUBLE>)",
 }
+_COMPARED_EVENTS, _FEWEST_COMPARED = 500_000, 1000
+"""A larger log's ids are compared with the table's in a part of about this size, if each has enough learners in it."""
 _NO_EXCLUSIONS = "CAST(NULL AS ARRAY<STRING>) AS excluded"
 
 
@@ -68,20 +71,24 @@ def open_learners(spark: SparkSession, table: str | DataFrame, audit: Audit) -> 
     return LearnerRows(reader, audit.persist(rows))
 
 
-def verify_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame | None, audit: Audit) -> DataFrame:
+def verify_learners(table: LearnerRows, log: LogRows, removed: DataFrame | None, audit: Audit) -> DataFrame:
     """Validate the table against the log's rows, and return a `LEARNERS` row for each learner not in `removed`."""
     name = table.reader.source.name
     audit.reading = name
-    found = _compare(table.rows, log_rows)
+    one_in = 1 + log.count // _COMPARED_EVENTS
+    found = _compare(table.rows, log.rows, one_in)
+    if one_in > 1 and min(found["in_part"], found["in_log"]) < _FEWEST_COMPARED:
+        found = _compare(table.rows, log.rows, one_in := 1)
     if found["unusual"]:
         audit.count(table.reader, table.rows)
     else:
         audit.settle(table.reader, table.rows, [(KEPT, found["signs"] or 0, found["rows"] or 0)])
-    if found["shared"] < audit.settings.min_overlap * min(found["in_table"], found["in_log"]):
+    if found["shared"] < audit.settings.min_overlap * min(found["in_part"], found["in_log"]):
         # Only the message needs examples of ids, and they take a far slower pass.
-        audit.require_overlap("learner ids", *count_shared("learner_id", {name: table.rows, "the log": log_rows}))
-    listed = counted(found["in_table"], "learner")
-    audit.report("learners").facts.append(f"{listed}, {found['shared']:,} of them in the log")
+        audit.require_overlap("learner ids", *count_shared("learner_id", {name: table.rows, "the log": log.rows}))
+    shared = round(found["shared"] * found["in_table"] / max(found["in_part"], 1))
+    fact = f"{counted(found['in_table'], 'learner')}, {'about ' * (one_in > 1)}{shared:,} of them in the log"
+    audit.report("learners").facts.append(fact)
 
     learners = table.rows.where(f"outcome = {KEPT}")
     if differing := found["differing"]:
@@ -94,12 +101,16 @@ def verify_learners(table: LearnerRows, log_rows: DataFrame, removed: DataFrame 
     return learners.selectExpr("learner_id", *_BLANKS, _NO_EXCLUSIONS)
 
 
-def _compare(rows: DataFrame, log_rows: DataFrame) -> dict:
-    """The counts that `verify_learners` needs, from one aggregation over the hashes of both tables' ids."""
+def _compare(rows: DataFrame, log_rows: DataFrame, one_in: int) -> dict:
+    """The counts that `verify_learners` needs, from one aggregation over the hashes of both tables' ids.
+
+    `in_part`, `in_log` and `shared` count only one in so many ids, the same ones in both tables.
+    """
     key = "IF(learner_id IS NULL, NULL, xxhash64(learner_id)) AS key"
+    in_part = f"key % {one_in} = 0"
     content = f"xxhash64({', '.join(_BLANKS)}) AS content"
     listed = rows.selectExpr(key, "1 AS listed", "0 AS logged", f"int(outcome != {KEPT}) AS unusual", content, "signs")
-    logged = log_rows.selectExpr(key, "0", "1", "0", "NULL", "0")
+    logged = log_rows.selectExpr(key, "0", "1", "0", "NULL", "0").where(in_part)
     sums = ", ".join(f"sum({name}) AS {name}" for name in ("listed", "logged", "unusual"))
     others = "min(content) != max(content) AS differs, bit_or(signs) AS signs"
     by_learner = listed.union(logged).groupBy("key").agg(F.expr(f"struct({sums}, {others}) AS counts"))
@@ -109,6 +120,7 @@ def _compare(rows: DataFrame, log_rows: DataFrame) -> dict:
         "bit_or(signs) AS signs",
         "count_if(differs) AS differing",
         "count(IF(listed > 0, key, NULL)) AS in_table",
+        f"count_if(listed > 0 AND {in_part}) AS in_part",
         "count(IF(logged > 0, key, NULL)) AS in_log",
         "count(IF(listed > 0 AND logged > 0, key, NULL)) AS shared",
     )

@@ -1,7 +1,6 @@
 """From paths or DataFrames to validated `Tables`."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
@@ -9,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from moocrec_spark.config.inputs import Input
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.core.plurals import counted, verb
+from moocrec_spark.core.spark_settings import unless_set
 from moocrec_spark.io.input import side_tables
 from moocrec_spark.io.input.audit import Audit
 from moocrec_spark.io.input.courses import CourseRows, read_courses
@@ -22,8 +22,6 @@ from moocrec_spark.io.input.reruns import Reruns
 from moocrec_spark.io.input.runs import courses_of_lookup, fold_courses
 from moocrec_spark.io.input.shown import read_shown
 from moocrec_spark.io.tables import Course, Promotion, Tables
-
-_METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
 
 
 def read_tables(
@@ -43,7 +41,8 @@ def read_tables(
     """
     audit = Audit(settings, given or {})
     try:
-        with _small_methods(spark):
+        # A JVM does not usually compile a method of over 8,000 bytes.
+        with unless_set(spark, "spark.sql.codegen.hugeMethodLimit", "8000"):
             return _read(spark, interactions, courses, learners, needs_present, audit)
     except Exception as error:
         for frame in audit.cached:
@@ -51,19 +50,6 @@ def read_tables(
         if (fault := as_input_error(error, audit.reading)) is None:
             raise
         raise fault from None
-
-
-@contextmanager
-def _small_methods(spark: SparkSession) -> Iterator[None]:
-    """Keep Spark's generated methods under 8,000 bytes, above which a JVM does not usually compile them."""
-    if spark.conf.get(_METHOD_LIMIT, None) is not None:
-        yield
-        return
-    spark.conf.set(_METHOD_LIMIT, "8000")
-    try:
-        yield
-    finally:
-        spark.conf.unset(_METHOD_LIMIT)
 
 
 def _read(
@@ -96,7 +82,7 @@ def _read(
     else:
         catalogue = courses_of_lookup(keys, reruns, audit) if keys else None
         known = log.courses | {course.id for course in catalogue or []}
-    people = verify_learners(learner_rows, log.rows, removed, audit) if learner_rows else None
+    people = verify_learners(learner_rows, log, removed, audit) if learner_rows else None
 
     def everyone() -> DataFrame:
         ids = log.rows.select("learner_id")
