@@ -77,6 +77,16 @@ def strongest(matrix: Sparse, count: int) -> Sparse:
     ).sorted_indices()
 
 
+def strongest_first(matrix: Sparse) -> Sparse:
+    """The same matrix, with each row's cells stored from the largest down. The values must not be negative.
+
+    Values are compared by their first three digits or so, and equals by their column, so rounding errors seldom matter.
+    """
+    merit = np.int64(2**19 - 1) - (parts(matrix)[2].view(np.int32) >> 12)
+    order = np.argsort((cell_rows(matrix) * 2**19 + merit) * matrix.shape[1] + matrix.indices)
+    return Sparse((matrix.data[order], matrix.indices[order], matrix.indptr), shape=matrix.shape)
+
+
 def lookup(values: pa.Array, vocabulary: pa.Array) -> np.ndarray:
     """The index of each string in `vocabulary`, (values,), or -1 where it is null or absent."""
     return pc.index_in(values, value_set=vocabulary).fill_null(-1).to_numpy().astype(np.int32)

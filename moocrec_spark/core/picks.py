@@ -14,21 +14,29 @@ def values_at(values: np.ndarray | Sparse, picks: np.ndarray) -> np.ndarray:
     return product_at(sparse.eye_array(len(picks), dtype=np.float32, format="csr"), values, picks)
 
 
-def product(left: Sparse, right: Sparse) -> Sparse:
-    """`left @ right`, with each row's columns in no order. It makes one pass, where SciPy makes two."""
-    room = min(int(np.diff(right.indptr)[left.indices].sum()), left.shape[0] * right.shape[1])
-    return Sparse(_product(parts(left), parts(right), right.shape[1], room), shape=(left.shape[0], right.shape[1]))
+def product(left: Sparse, right: Sparse, reach: np.ndarray | None = None) -> Sparse:
+    """`left @ right`, with each row's columns in no order. It makes one pass, where SciPy makes two.
+
+    With `reach`, each stored cell of `left` multiplies only so many of the first cells in its row of `right`.
+    """
+    lengths = np.diff(right.indptr)[left.indices]
+    lengths = (lengths if reach is None else np.minimum(lengths, reach)).astype(np.int32)
+    room = min(int(lengths.sum()), left.shape[0] * right.shape[1])
+    cells = _product(parts(left), parts(right), lengths, right.shape[1], room)
+    return Sparse(cells, shape=(left.shape[0], right.shape[1]))
 
 
 @compiled()
-def _product(left: Parts, right: Parts, width: int, room: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _product(
+    left: Parts, right: Parts, lengths: np.ndarray, width: int, room: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     found, met, ends = np.empty(room, np.float32), np.empty(room + 1, np.int32), np.zeros(len(left[0]), np.int32)
     sums, seen, size = np.zeros(width, np.float32), np.zeros(width, np.uint8), np.uint64(0)
     starts, columns, values = right
     for row in range(len(ends) - 1):
         for link in range(left[0][row], left[0][row + 1]):
             middle, weight = left[1][link], left[2][link]
-            for cell in range(np.uint64(starts[middle]), np.uint64(starts[middle + 1])):
+            for cell in range(np.uint64(starts[middle]), np.uint64(starts[middle] + lengths[link])):
                 column = met[size] = np.uint32(columns[cell])
                 size += np.uint64(1 - seen[column])
                 seen[column] = 1

@@ -26,25 +26,33 @@ def popularity_order(learners: np.ndarray) -> np.ndarray:
     return np.argsort(-learners, kind="stable")
 
 
-def best(values: np.ndarray | Sparse, allowed: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
+def best(
+    values: np.ndarray | Sparse, allowed: np.ndarray, order: np.ndarray, count: int, but: np.ndarray | None = None
+) -> np.ndarray:
     """Each learner's `count` highest-scoring allowed courses, (learners, count), padded with -1 if too few are allowed.
 
     `values` holds the scores and `allowed` is a boolean mask; both are (learners, courses). Only positive scores count.
     `order`, (courses,), lists every course by priority: it breaks ties, and fills up a list that has too few positive
-    scores.
+    scores. `but`, (learners, any), has further courses to leave out, or -1.
     """
-    tie_rank = np.empty_like(order)
+    tie_rank, but = np.empty_like(order), np.zeros((len(allowed), 0), np.int32) if but is None else but
     tie_rank[order] = np.arange(len(order))
     if isinstance(values, np.ndarray):
         starts, columns = np.arange(len(values) + 1) * len(order), np.arange(len(order), dtype=np.int32)
         data = np.require(values, np.float32, ["C", "W"]).ravel()
-        return _best((starts, columns, data), True, allowed, order, tie_rank, count)
-    return _best(parts(values), False, allowed, order, tie_rank, count)
+        return _best((starts, columns, data), True, allowed, but, order, tie_rank, count)
+    return _best(parts(values), False, allowed, but, order, tie_rank, count)
 
 
 @compiled()
 def _best(
-    values: Parts, dense: bool, allowed: np.ndarray, order: np.ndarray, tie_rank: np.ndarray, count: int
+    values: Parts,
+    dense: bool,
+    allowed: np.ndarray,
+    but: np.ndarray,
+    order: np.ndarray,
+    tie_rank: np.ndarray,
+    count: int,
 ) -> np.ndarray:
     """The kernel of `best`. With `dense`, every row of `values` shares one list of columns.
 
@@ -52,18 +60,20 @@ def _best(
     once. `floor` is the lowest score that can still enter the list.
     """
     starts, columns, bits = values[0], values[1], values[2].view(np.int32)
-    picks, picked_in = np.full((len(allowed), count), -1, np.int32), np.full(len(order), -1, np.int32)
+    picks, unused = np.full((len(allowed), count), -1, np.int32), np.ones(len(order) + 1, np.bool_)  # -1 takes the last
     kept, open_scores = np.empty(count + 1, np.int64), np.empty(len(order), np.int32)
     lanes, reaching = np.empty(_LANES * (1 + 3 * count // (2 * _LANES)), np.int32), np.empty(len(order) + 1, np.uint32)
     for row in range(len(allowed)):
         given, eligible, chosen = bits[starts[row] : starts[row + 1]], allowed[row], picks[row]
         courses, scores = columns if dense else columns[starts[row] : starts[row + 1]], open_scores[: len(given)]
+        for course in but[row]:
+            unused[course] = False
         if dense:
             for i in range(len(given)):
-                scores[i] = given[i] * eligible[i]
+                scores[i] = given[i] * (eligible[i] & unused[i])
         else:
             for i in range(len(given)):
-                scores[i] = given[i] * eligible[np.uint32(courses[i])]
+                scores[i] = given[i] * (eligible[np.uint32(courses[i])] & unused[np.uint32(courses[i])])
         size, found, floor = 0, np.uint64(0), _floor(scores, lanes, count)
         for i in range(len(scores)):
             reaching[found] = i
@@ -74,12 +84,15 @@ def _best(
                 floor = np.int32(kept[count - 1] >> 32) if size == count else floor
         for place in range(size):
             chosen[place] = order[_LAST - (kept[place] & _LAST)]
-            picked_in[chosen[place]] = row
+            unused[chosen[place]] = False
         for course in order:
             if size == count:
                 break
-            if eligible[course] and picked_in[course] != row:
+            if eligible[course] and unused[course]:
                 chosen[size], size = course, size + 1
+        for used in (but[row], chosen):
+            for course in used:
+                unused[course] = True
     return picks
 
 

@@ -14,7 +14,10 @@ from moocrec_spark.models.check import Check
 from moocrec_spark.models.scores import Scorer
 
 LEVEL, RELATIVE, OF_THE_BEST = "", " / best", " of the best"
-"""A signal's views: its score, that over the score of the learner's best candidate, and that best score itself."""
+"""A signal's views: its score, that over the score of the learner's best candidate, and that best score itself.
+
+Only stored models use the last.
+"""
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,9 @@ class _SharedScores(Scores):
     def at(self, picks: np.ndarray) -> np.ndarray:
         return self.row.take(picks)
 
-    def best(self, allowed: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
+    def best(self, allowed: np.ndarray, order: np.ndarray, count: int, but: np.ndarray | None = None) -> np.ndarray:
         """Sorting the courses once saves going through every learner's row."""
-        return best(Sparse(allowed.shape, dtype=np.float32), allowed, self.popularity.ranked(order), count)
+        return best(Sparse(allowed.shape, dtype=np.float32), allowed, self.popularity.ranked(order), count, but)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from moocrec_spark.models.blend.signals import content, lately, sequence, togeth
 from moocrec_spark.models.check import RIVALS
 from moocrec_spark.models.cluster_cf.ratings import Baseline
 from moocrec_spark.models.cluster_cf.scorer import CLUSTER_CF
-from moocrec_spark.models.contract import Fit, Part, Recommender, Signal
+from moocrec_spark.models.contract import LEVEL, RELATIVE, Fit, Part, Recommender, Signal
 from moocrec_spark.models.links import IN_COMMON
 from moocrec_spark.models.profiles.clusters import ProfileModel, fit_profiles
 from moocrec_spark.models.sodnn.model import SODNN, among_candidates
@@ -49,9 +49,9 @@ SIGNALS = {
     "recent share": popularity.RECENT_SHARE,
     # For a horizon in days. A number is a half-life in days.
     "sodnn among candidates": Signal(among_candidates, floor=1e-4, horizon="days"),
-    "trend 1": trends.trend(1, trends.ALL_VIEWS),
+    "trend 1": trends.trend(1, (LEVEL, RELATIVE)),
     "trend 3": trends.trend(3),
-    "trend 7": trends.trend(7, trends.ALL_VIEWS),
+    "trend 7": trends.trend(7, (LEVEL, RELATIVE)),
     "trend 30": trends.trend(30),
     "trend 120": trends.trend(120),
     "all visits": trends.trend(math.inf),
@@ -67,15 +67,15 @@ SIGNALS = {
     "taken alone 60": trends.taken_alone(60),
     "age": trends.AGE,
     "bustle": trends.BUSTLE,
-    "follows 120": lately.shares(lately.FOLLOWS, 120, decay=0.6, views=trends.ALL_VIEWS),
-    "taken with 5": lately.shares(lately.TAKEN_WITH, 5, decay=0.9, views=trends.ALL_VIEWS),
+    "follows 120": lately.shares(lately.FOLLOWS, 120, decay=0.6),
+    "taken with 5": lately.shares(lately.TAKEN_WITH, 5, decay=0.9),
     "same visit 60": lately.shares(lately.SAME_VISIT, 60, decay=0),
     "taken with, cosine": lately.cosine(lately.TAKEN_WITH, trends.visits(math.inf)),
     "crowd, same visit": lately.crowd(lately.SAME_VISIT, 60),
-    "crowd, taken with": lately.crowd(lately.TAKEN_WITH, 120),
     "crowd, later visit": lately.crowd(lately.LATER_VISIT, 30),
 }
 _RETIRED = {
+    "crowd, taken with": lately.crowd(lately.TAKEN_WITH, 120),
     "follows 7": lately.shares(lately.FOLLOWS, 7, decay=0.6),
     "taken with 120": lately.shares(lately.TAKEN_WITH, 120, decay=0.9),
     "later visit 30": lately.shares(lately.LATER_VISIT, 30, decay=0.9),

@@ -67,9 +67,13 @@ class Scores:
         """The picks' scores, in the shape of the picks."""
         return values_at(self.values, picks)
 
-    def best(self, allowed: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
+    def best(self, allowed: np.ndarray, order: np.ndarray, count: int, but: np.ndarray | None = None) -> np.ndarray:
         """(learners, count): the best allowed courses, as `core.top.best` picks them."""
-        return best(self.values, allowed, order, count)
+        return best(self.values, allowed, order, count, but)
+
+    def rough(self, links: int) -> Scores:
+        """Scores that are good enough to propose candidates by, from about this many links for each learner."""
+        return self
 
     def causes(self, picks: np.ndarray) -> Causes:
         """The picks' causes. What comes back for a pick of -1 is undefined."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moocrec_spark.core.arrays import ratio
+from moocrec_spark.core.compiled import compiled
 from moocrec_spark.core.top import popularity_order
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.io.tables import DAY
@@ -56,6 +56,8 @@ class Design:
     """If the ranker is fitted only on learners with a history, the others get this mix of signals."""
     formula: dict[str, float]
     """The feature `FORMULA` is the logarithm of this weighted sum of signals."""
+    links_per_candidate: int | None = None
+    """If set, a signal proposes by `Scores.rough`, so that a long history takes no longer than a short one."""
 
     def signals(self, *others: str) -> list[str]:
         """The names of all the signals that it reads, and of these others."""
@@ -123,16 +125,16 @@ class SignalScores(dict[str, Scores]):
 
     def candidates(self) -> Candidates:
         """Each signal in turn proposes its best allowed courses that no earlier signal proposed."""
-        signals, remaining, proposed = self.signals, self.allowed.copy(), []
+        signals, design, courses = self.signals, self.signals.design, np.zeros((len(self.allowed), 0), np.int32)
         for name, count in signals.quotas.items():
-            proposed.append(self[name].best(remaining, signals.order, count))
-            remaining[np.arange(len(remaining))[:, None], proposed[-1]] = False  # a -1 means that none remains anyway
-        courses, names, formula = np.hstack(proposed), signals.design.features, signals.design.formula
-        real, picks = courses >= 0, courses.astype(np.intp)
+            scores = self[name].rough(design.links_per_candidate * count) if design.links_per_candidate else self[name]
+            courses = np.hstack([courses, scores.best(self.allowed, signals.order, count, but=courses)])
+        names, formula = design.features, design.formula
+        real, picks = courses >= 0, courses.astype(np.intp)  # `take` would convert them again for each feature
 
         @cache
         def values(name: str) -> np.ndarray:
-            return np.sum([*self.terms.values()], axis=0) if name == FORMULA else self[name].at(picks) * real
+            return np.sum([*self.terms.values()], axis=0) if name == FORMULA else self[name].at(courses) * real
 
         self.terms: dict[str, np.ndarray] = {name: weight * values(name) for name, weight in formula.items()}
         """(learners, candidates): each signal's term in the formula."""
@@ -154,7 +156,7 @@ def _view(feature: str, values: np.ndarray, floor: float | None, out: np.ndarray
     Both it and `values` are (learners, candidates). For the signal's plain level, they may have any shape.
     """
     if feature.endswith(RELATIVE):
-        np.multiply(values, ratio(np.ones(1, np.float32), np.abs(values).max(axis=1, keepdims=True)), out=out)
+        _over_the_largest(np.require(values, np.float32, ["C", "W"]), out)
     elif floor is None:
         out[:] = values
     elif feature.endswith(OF_THE_BEST):
@@ -162,3 +164,16 @@ def _view(feature: str, values: np.ndarray, floor: float | None, out: np.ndarray
     else:
         np.log(np.add(np.maximum(values, 0, out=out), np.float32(floor), out=out), out=out)
     return out
+
+
+@compiled(fastmath=True)
+def _over_the_largest(values: np.ndarray, out: np.ndarray) -> None:
+    """Divide each row by its largest magnitude. NumPy is slow along such short rows."""
+    bits = values.view(np.int32)
+    for row in range(len(values)):
+        largest = np.int32(0)
+        for i in range(values.shape[1]):
+            largest = max(largest, np.int32(bits[row, i] & 0x7FFFFFFF))  # magnitudes sort like their bits
+        scale = np.float32(1) / np.int32(largest).view(np.float32) if largest else np.float32(0)
+        for i in range(values.shape[1]):
+            out[row, i] = values[row, i] * scale

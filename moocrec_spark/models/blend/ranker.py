@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from moocrec_spark.core.compiled import compiled
 from moocrec_spark.models.blend.features import Candidates
 
 MOST_EPOCHS = 50
@@ -65,7 +66,7 @@ class Ranker:
         weights, shifts = self._folded
         features = candidates.features.reshape(-1, len(self.mean))
         blocks = np.array_split(features, len(features) // CACHED_CANDIDATES + 1)
-        logits = np.concatenate([self._logits(weights @ block.T, shifts) for block in blocks])
+        logits = np.concatenate([_logits(weights @ block.T, shifts, self.output) for block in blocks])
         return _masked(logits, candidates)
 
     def gradients(self, candidates: Candidates, targets: np.ndarray) -> list[np.ndarray]:
@@ -76,13 +77,11 @@ class Ranker:
         weights, shifts = self._folded
         features = candidates.features.reshape(-1, len(self.mean))
         folded = weights @ features.T
-        logits = _masked(self._logits(folded, shifts), candidates)
-        units = folded[:-1] - shifts[:-1]  # `_logits` has applied the ReLU in place
+        logits = _masked(_logits(folded, shifts, self.output), candidates)
         errors = (softmax(logits, axis=1) - targets).ravel() / np.float32(len(targets))
-        through = np.vstack([(units > 0) * errors, errors])
-        sums = through.sum(axis=1)
-        by_input = (through @ features - sums[:, None] * self.mean) / self.deviation
-        return [by_input[:-1].T * self.output, sums[:-1] * self.output, units @ errors, by_input[-1]]
+        by_output, sums = _pass_back(folded, shifts, errors)
+        by_input = (folded @ features - sums[:, None] * self.mean) / self.deviation
+        return [by_input[:-1].T * self.output, sums[:-1] * self.output, by_output, by_input[-1]]
 
     def falls(self, features: np.ndarray, changes: Iterable[tuple[list[int], np.ndarray]]) -> Iterator[np.ndarray]:
         """How far the logits of some `features`, (features, courses), fall under each of the `changes`.
@@ -91,29 +90,53 @@ class Ranker:
         """
         weights, shifts = self._folded
         sums = weights @ features
-        full = self._logits(sums.copy(), shifts)
+        full = _logits(sums, shifts, self.output)
         for places, values in changes:
             changed = weights[:, places] @ (values - features[places])
-            yield full - self._logits(np.add(changed, sums, out=changed), shifts)
+            yield full - _logits(np.add(changed, sums, out=changed), shifts, self.output)
 
     @property
     def _folded(self) -> tuple[np.ndarray, np.ndarray]:
-        """The weights on the raw features, (units + 1, features), and what to subtract, (units + 1, 1).
+        """The weights on the raw features, (units + 1, features), and what to subtract, (units + 1,).
 
         The last row is the linear path with the prior. In this form the features are read only once.
         """
         weights = np.vstack([self.hidden.T, self.linear]) / self.deviation
         shifts = weights @ self.mean - np.append(self.hidden_bias, np.float32(0))
         weights[-1] += self.prior
-        return weights, shifts[:, None]
+        return weights, shifts
 
-    def _logits(self, sums: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-        """From the `_folded` sums, whose rows but the last become the hidden units plus their `shifts`.
 
-        relu(sum - shift) is max(sum, shift) - shift, and the second form takes one pass over the sums.
-        """
-        units = np.maximum(sums[:-1], shifts[:-1], out=sums[:-1])
-        return self.output @ units + sums[-1] - (self.output @ shifts[:-1] + shifts[-1])
+@compiled(fastmath=True)
+def _logits(sums: np.ndarray, shifts: np.ndarray, output: np.ndarray) -> np.ndarray:
+    """(courses,), in one pass over a ranker's folded `sums`, (units + 1, courses)."""
+    logits = np.empty(sums.shape[1], np.float32)
+    for i in range(len(logits)):
+        logits[i] = sums[-1, i] - shifts[-1]
+    for unit in range(len(output)):
+        row, shift, weight = sums[unit], shifts[unit], output[unit]
+        for i in range(len(logits)):
+            logits[i] += weight * max(row[i] - shift, np.float32(0))
+    return logits
+
+
+@compiled(fastmath=True)
+def _pass_back(sums: np.ndarray, shifts: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Overwrite the folded `sums` with the logits' `errors`, or with 0 where a hidden unit is off.
+
+    Gives each hidden unit's dot product with the errors, (units,), and the total of each new row, (units + 1,).
+    """
+    products, totals = np.zeros(len(sums) - 1, np.float32), np.zeros(len(sums), np.float32)
+    for unit in range(len(products)):
+        row, shift, product, total = sums[unit], shifts[unit], np.float32(0), np.float32(0)
+        for i in range(len(errors)):
+            error = errors[i] if row[i] > shift else np.float32(0)
+            product, total, row[i] = product + (row[i] - shift) * error, total + error, error
+        products[unit], totals[unit] = product, total
+    for i in range(len(errors)):
+        sums[-1, i] = errors[i]
+        totals[-1] += errors[i]
+    return products, totals
 
 
 def _masked(logits: np.ndarray, candidates: Candidates) -> np.ndarray:

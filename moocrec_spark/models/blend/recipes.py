@@ -30,12 +30,15 @@ class Recipe:
     """The sections of the settings that its signals read."""
     example_half_life: float = float("inf")
     """In days."""
+    links_per_candidate: int | None = None
 
     def design(self, signals: Mapping[str, Signal]) -> Design:
         """With the features of every signal that suits the horizon."""
         suited = {name: signal for name, signal in signals.items() if signal.horizon in (self.horizon, "any")}
         features = [*(name + view for name, signal in suited.items() for view in signal.views), *self.other_features]
-        return Design(features, self.candidate_shares, self.filler, self.newcomer_shares, self.formula)
+        return Design(
+            features, self.candidate_shares, self.filler, self.newcomer_shares, self.formula, self.links_per_candidate
+        )
 
 
 NEXT = Recipe(
@@ -77,6 +80,7 @@ DAYS = Recipe(
     fewest_examples=200,
     tunes=("network", "blend"),
     example_half_life=120,
+    links_per_candidate=12,
 )
 
 

@@ -14,7 +14,7 @@ from moocrec_spark.dataset.counts import Count
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.pairs import Pairs
 from moocrec_spark.models.blend.signals.trends import trend_shares, visit_shares, visits
-from moocrec_spark.models.contract import LEVEL, RELATIVE, Context, Signal
+from moocrec_spark.models.contract import LEVEL, Context, Signal
 from moocrec_spark.models.links import LINKS_PER_COURSE, NEARBY, SHARE_PRIOR, Links
 from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Cause
@@ -45,14 +45,14 @@ def _shares(context: Context, count: Count, courses: np.ndarray | None = None) -
     return scaled_rows(matrix, 1 / (totals + (0.5 if count.half_life <= 30 else 1.0)))
 
 
-def shares(count: Count, half_life: float, decay: float, views: tuple[str, ...] = (LEVEL, RELATIVE)) -> Signal:
+def shares(count: Count, half_life: float, decay: float) -> Signal:
     """The course's share of the rows of the learner's courses, each weighted by `decay` for every step back."""
     count = replace(count, half_life=half_life)
 
     def bind(context: Context) -> Links:
         return Links(_shares(context, count), decay, Cause.HISTORY)
 
-    return Signal(bind, floor=1e-3, horizon="days", counts=[count], views=views, family="history")
+    return Signal(bind, floor=1e-3, horizon="days", counts=[count], family="history")
 
 
 def cosine(count: Count, sizes: Count) -> Signal:

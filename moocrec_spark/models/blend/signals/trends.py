@@ -16,7 +16,7 @@ from moocrec_spark.dataset.counts import Cells, Count
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.timeline import LEARNERS
 from moocrec_spark.io.tables import DAY
-from moocrec_spark.models.contract import LEVEL, OF_THE_BEST, RELATIVE, Context, Signal
+from moocrec_spark.models.contract import LEVEL, Context, Signal
 from moocrec_spark.models.links import row_shares
 from moocrec_spark.models.popularity import Popularity
 from moocrec_spark.models.scores import Cause, Scores
@@ -42,8 +42,9 @@ def _cells_by_kind(learners: Histories) -> Cells:
 def _job_keys(learners: Histories) -> tuple[np.ndarray, np.ndarray]:
     """How many jobs each learner has, and a hash of each of those jobs in turn."""
     jobs = learners.column("job")
-    hashes = pd.util.hash_array(jobs.flatten().to_numpy(zero_copy_only=False)) >> np.uint64(2)
-    return pc.list_value_length(jobs).fill_null(0).to_numpy(), hashes.astype(np.int64)
+    named = jobs.flatten().dictionary_encode(null_encoding="encode")
+    hashes = pd.util.hash_array(named.dictionary.to_numpy(zero_copy_only=False)) >> np.uint64(2)
+    return pc.list_value_length(jobs).fill_null(0).to_numpy(), hashes.astype(np.int64)[named.indices.to_numpy()]
 
 
 def _cells_by_job(learners: Histories) -> Cells:
@@ -133,7 +134,7 @@ class _KindScores(Scores):
         return self.shares[self.kind]
 
     def at(self, picks: np.ndarray) -> np.ndarray:
-        return self.shares[self.kind[:, None], picks]
+        return self.shares.take(picks + self.kind[:, None] * self.shares.shape[1])
 
 
 def trend_among_their_kind(half_life: float) -> Signal:
@@ -186,7 +187,6 @@ def _bustle(context: Context) -> Popularity:
 
 BY_JOB = Count("visits by job", _cells_by_job, "key", 30)
 _plain = partial(Signal, horizon="days", views=(LEVEL,))
-ALL_VIEWS = (LEVEL, RELATIVE, OF_THE_BEST)
 IN_THEIR_JOB = Signal(
     _in_their_job, "its share of recent visits in their job", floor=1e-3, horizon="days", counts=[BY_JOB], family="job"
 )
