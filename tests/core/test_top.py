@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moocrec_spark.core.arrays import Sparse, strongest
+from moocrec_spark.core.arrays import Sparse, strongest, strongest_first
 from moocrec_spark.core.picks import dots_at, largest_terms, product, product_at, values_at
 from moocrec_spark.core.top import best
 
@@ -43,3 +43,25 @@ def test_the_largest_term_of_a_product_is_named(seed):
 def test_strongest_keeps_each_rows_largest():
     kept = strongest(Sparse(np.array([[1, 4, 2, 3], [0, 5, 0, 0], [0, 0, 0, 0]])), 2)
     assert kept.toarray().tolist() == [[0, 4, 0, 3], [0, 5, 0, 0], [0, 0, 0, 0]]
+
+
+@given(st.integers(0, 999), st.booleans())
+def test_courses_that_are_left_out_are_as_good_as_not_allowed(seed, dense):
+    random = np.random.default_rng(seed)
+    values = random.integers(-2, 9, (6, 12)).astype(np.float32)
+    allowed, order = random.random(values.shape) < 0.8, random.permutation(12)
+    but = random.integers(-1, 12, (6, 4), np.int32)
+    fewer = allowed & ~(but[:, :, None] == np.arange(12)).any(axis=1)
+    found = best(values if dense else Sparse(values), allowed, order, 8, but)
+    assert found.tolist() == best(values, fewer, order, 8).tolist()
+
+
+@given(st.integers(0, 999))
+def test_a_product_with_a_reach_follows_only_the_strongest_cells(seed):
+    random = np.random.default_rng(seed)
+    left, right = Sparse(random.integers(0, 3, (5, 7))), random.integers(0, 4, (7, 9))
+    reach, expected = random.integers(0, 10, left.nnz), np.zeros((5, 9))
+    for row, middle, most in zip(*left.nonzero(), reach, strict=True):
+        for column in np.argsort(-right[middle], kind="stable")[:most]:
+            expected[row, column] += left[row, middle] * right[middle, column]
+    assert product(left, strongest_first(Sparse(right)), reach).toarray().tolist() == expected.tolist()

@@ -2,6 +2,7 @@ import pytest
 from chispa import assert_df_equality
 
 from moocrec_spark.core.errors import InputError
+from moocrec_spark.io.input import learners as learners_table
 from moocrec_spark.io.input.reruns import Reruns
 from moocrec_spark.io.tables import LEARNERS, Course, Run
 
@@ -98,3 +99,18 @@ REFUSED = {
 def test_refusals_name_the_cause(read, courses, learners, settings, message):
     with pytest.raises(InputError, match=message):
         read(LOG, courses, learners, settings)
+
+
+def test_a_large_logs_ids_are_compared_in_a_part_of_it(read, monkeypatch):
+    monkeypatch.setattr(learners_table, "_COMPARED_EVENTS", 2000)
+    log = "learner_id,course_id\n" + "".join(f"{number},1\n" for number in range(5000))
+
+    def fact(ids):
+        tables = read(log, None, "learner_id\n" + "".join(f"{each}\n" for each in ids))
+        return next(report.facts[0] for report in tables.reports if report.table == "learners")
+
+    start, shared = fact(range(2000, 8000)).removesuffix(" of them in the log").split("about ")
+    assert (start, int(shared.replace(",", ""))) == ("6,000 learners, ", pytest.approx(3000, rel=0.05))
+    assert fact(range(4990, 5020)) == "30 learners, 10 of them in the log"
+    with pytest.raises(InputError, match=r"learner ids barely match.*only 100 are in both"):
+        fact(range(4900, 9900))

@@ -110,7 +110,7 @@ class Ranker:
 @compiled(fastmath=True)
 def _logits(sums: np.ndarray, shifts: np.ndarray, output: np.ndarray) -> np.ndarray:
     """(courses,), in one pass over a ranker's folded `sums`, (units + 1, courses)."""
-    logits = np.empty(sums.shape[1], np.float32)
+    logits = np.empty_like(sums[0])
     for i in range(len(logits)):
         logits[i] = sums[-1, i] - shifts[-1]
     for unit in range(len(output)):
