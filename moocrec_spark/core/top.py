@@ -74,7 +74,7 @@ def _best(
         else:
             for i in range(len(given)):
                 scores[i] = given[i] * (eligible[np.uint32(courses[i])] & unused[np.uint32(courses[i])])
-        size, found, floor = 0, np.uint64(0), _floor(scores, lanes, count)
+        size, found, floor = 0, np.uint64(0), _floor(scores, lanes, count) if len(scores) > count else np.int32(1)
         for i in range(len(scores)):
             reaching[found] = i
             found += np.uint64(scores[i] >= floor)

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
-from moocrec_spark.core.arrays import Sparse, offsets, strongest, strongest_first
+from moocrec_spark.core.arrays import Sparse, offsets, strongest
 from moocrec_spark.core.picks import largest_terms, product, product_at
 from moocrec_spark.dataset.counts import Count
 from moocrec_spark.dataset.histories import Histories
@@ -30,7 +30,7 @@ class Links:
     """Scores a course by the weighted mean strength of the links to it from the learner's courses."""
 
     strength: Sparse
-    """(courses, courses): from the course taken to the course scored."""
+    """(courses, courses): from the course taken to the course scored. For `rough`, as from `strongest_first`."""
     decay: float
     """A course's weight is multiplied by this for each step back in the history. With 0, only the last counts."""
     cause: Cause = Cause.NONE
@@ -48,10 +48,6 @@ class Links:
         cells = (weights.astype(np.float32), learners.course[events], offsets(lengths).astype(np.int32))
         return Sparse(cells, shape=(len(learners), learners.catalogue_size))
 
-    @cached_property
-    def strongest_first(self) -> Sparse:
-        return strongest_first(self.strength)
-
     def score(self, learners: Histories, allowed: np.ndarray) -> Scores:
         return LinkScores(self, self.weights(learners))
 
@@ -67,7 +63,7 @@ class LinkScores(Scores):
 
     def rough(self, links: int) -> Scores:
         """Each of the learner's courses gets its weight's share of the `links`, and follows its strongest."""
-        return Scores(product(self.weights, self.links.strongest_first, np.ceil(self.weights.data * links)))
+        return Scores(product(self.weights, self.links.strength, np.ceil(self.weights.data * links)))
 
     def at(self, picks: np.ndarray) -> np.ndarray:
         return product_at(self.weights, self.links.strength, picks)

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from moocrec_spark.core.arrays import Sparse, indicator, unit_rows, with_values
+from moocrec_spark.core.arrays import Sparse, indicator, strongest_first, unit_rows, with_values
 from moocrec_spark.dataset.catalogue import Catalogue, vocabulary
 from moocrec_spark.models.contract import Context
 from moocrec_spark.models.links import Links, nearest_rows
@@ -34,4 +34,4 @@ def content_similarity(catalogue: Catalogue) -> Sparse:
     rarity = np.log(len(catalogue) / courses) * (courses <= MAX_COURSES_PER_TERM)
     weighted = with_values(terms, rarity[terms.indices]).copy()
     weighted.eliminate_zeros()
-    return nearest_rows(unit_rows(weighted, 2))
+    return strongest_first(nearest_rows(unit_rows(weighted, 2)))

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from moocrec_spark.core.arrays import Sparse, scaled_rows
+from moocrec_spark.core.arrays import Sparse, scaled_rows, strongest_first
 from moocrec_spark.core.top import popularity_order
 from moocrec_spark.dataset.counts import Count
 from moocrec_spark.dataset.histories import Histories
@@ -50,7 +50,7 @@ def shares(count: Count, half_life: float, decay: float) -> Signal:
     count = replace(count, half_life=half_life)
 
     def bind(context: Context) -> Links:
-        return Links(_shares(context, count), decay, Cause.HISTORY)
+        return Links(strongest_first(_shares(context, count)), decay, Cause.HISTORY)
 
     return Signal(bind, floor=1e-3, horizon="days", counts=[count], family="history")
 
@@ -61,7 +61,7 @@ def cosine(count: Count, sizes: Count) -> Signal:
     def bind(context: Context) -> Links:
         scale = (context.log.counted[sizes].vector + SHARE_PRIOR) ** -0.5
         matrix = context.log.counted.heaviest(count, LINKS_PER_COURSE, scale=scale).matrix
-        return Links(scaled_rows(matrix, scale), 0.9, Cause.HISTORY)
+        return Links(strongest_first(scaled_rows(matrix, scale)), 0.9, Cause.HISTORY)
 
     return Signal(bind, floor=1e-3, horizon="days", counts=[count, sizes], family="history")
 
