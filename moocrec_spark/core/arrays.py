@@ -87,6 +87,12 @@ def strongest_first(matrix: Sparse) -> Sparse:
     return Sparse((matrix.data[order], matrix.indices[order], matrix.indptr), shape=matrix.shape)
 
 
+def shared_column(first: Sparse, second: Sparse) -> np.ndarray:
+    """For each row, a column that both matrices have, or -1."""
+    both = Sparse(first.multiply(second))
+    return np.where(np.diff(both.indptr) > 0, np.append(both.indices, -1)[both.indptr[:-1]], -1)
+
+
 def lookup(values: pa.Array, vocabulary: pa.Array) -> np.ndarray:
     """The index of each string in `vocabulary`, (values,), or -1 where it is null or absent."""
     return pc.index_in(values, value_set=vocabulary).fill_null(-1).to_numpy().astype(np.int32)

@@ -70,7 +70,8 @@ class Parcels:
             return _packed(kernel((address, map(itemgetter(1), group)) for address, group in groups))
 
         tasks = self.frame.sparkSession.sparkContext.defaultParallelism
-        frame, shared = mapped(self.frame.repartition(tasks, "address").sortWithinPartitions("address"), run, _SCHEMA)
+        dealt = self.frame.repartitionById(tasks, (self.frame.address % tasks).cast("int"))  # a hash is less even
+        frame, shared = mapped(dealt.sortWithinPartitions("address"), run, _SCHEMA)
         return Parcels(frame, (*self.broadcasts, shared))
 
     def persisted(self) -> Parcels:

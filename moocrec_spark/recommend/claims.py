@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import gammainc
 
-from moocrec_spark.core.arrays import Sparse, cell_rows, indicator, strongest, with_values
+from moocrec_spark.core.arrays import Sparse, cell_rows, indicator, shared_column, strongest, with_values
 from moocrec_spark.dataset.counts import Count, Counted
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.pairs import Pairs
@@ -85,6 +85,11 @@ class Claims:
         """`subjects` without those that are only a number, which would mean nothing to a learner."""
         named = np.array([not name.isdigit() for name in self.subject_names], np.float32)
         return with_values(self.subjects, named[self.subjects.indices])
+
+    @cached_property
+    def first_subject(self) -> np.ndarray:
+        """(courses,): one of each course's `named_subjects`, or -1."""
+        return shared_column(self.named_subjects, self.named_subjects)
 
     def similar(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Whether each pair of courses is about the same thing, by its subjects and its titles."""

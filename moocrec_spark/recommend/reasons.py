@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from moocrec_spark.config.policy import Reasons, Wording
-from moocrec_spark.core.arrays import Parts, Sparse, indicator, parts
+from moocrec_spark.core.arrays import Parts, Sparse, indicator, parts, shared_column
 from moocrec_spark.core.compiled import compiled
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.models.contract import Context
@@ -49,7 +49,7 @@ class Explainer:
         Gives the reason's place in `KINDS`, its text, and the course that it cites or -1. All are (recommendations,).
         """
         claims, (cause, raised_by) = self.claims, causes
-        job = _shared(indicator(learners.column("job"), claims.jobs)[row], claims.popular_in_job[course])
+        job = shared_column(indicator(learners.column("job"), claims.jobs)[row], claims.popular_in_job[course])
         general = {
             "job": job >= 0,
             "trending": claims.trending[course],
@@ -65,19 +65,19 @@ class Explainer:
         own = {name: true & (cause == asked_for[name]) for name, true in general.items()}
         own["popular"] |= general["popular"] & (cause == Cause.FILL)
         subjects = claims.named_subjects
-        launched, own_subject = pin == len(promoted), _shared(subjects[course], subjects[course])
+        launched, own_subject = pin == len(promoted), claims.first_subject[course]
         own = {"new": launched & (own_subject >= 0), "launched": launched, "promoted": pin >= 0} | own
 
         by_content = np.flatnonzero((raised_by >= 0) & ((cause == Cause.SIMILAR) | claims.untaken[course]))
         subject, similar = np.full(len(row), -1), np.zeros(len(row), bool)
-        subject[by_content] = _shared(subjects[raised_by[by_content]], subjects[course[by_content]])
+        subject[by_content] = shared_column(subjects[raised_by[by_content]], subjects[course[by_content]])
         similar[by_content] = claims.similar(raised_by[by_content], course[by_content])
         fresh = (subject >= 0) & claims.untaken[course]
 
         recent = learners.latest(LINKING_COURSES)
         liked, untaken = recent.matrix(~(recent.rating <= self.low_rating)), np.flatnonzero(claims.untaken[course])
         citable, in_their_subject = parts(liked), np.full(len(row), -1)
-        in_their_subject[untaken] = _shared(subjects[course[untaken]], Sparse(liked[row[untaken]] @ subjects))
+        in_their_subject[untaken] = shared_column(subjects[course[untaken]], Sparse(liked[row[untaken]] @ subjects))
         open_to, has_other = ~np.any([*own.values()], axis=0), np.any([*general.values()], axis=0)
         cited = _cite(citable, parts(claims.related), row, course, raised_by, similar | fresh, open_to, has_other)
         as_raised = (cited >= 0) & (cited == raised_by)
@@ -154,9 +154,3 @@ def _has(matrix: Sparse, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     if asked.any():
         found[asked] = matrix[rows[asked], columns[asked]]
     return found
-
-
-def _shared(first: Sparse, second: Sparse) -> np.ndarray:
-    """For each row, a column that both matrices have, or -1."""
-    both = Sparse(first.multiply(second))
-    return np.where(np.diff(both.indptr) > 0, np.append(both.indices, -1)[both.indptr[:-1]], -1)

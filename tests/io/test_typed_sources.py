@@ -91,3 +91,12 @@ def test_typed_times_ignore_the_sessions_zone(spark, far_zone):
     )
     seconds = [typed_seconds(field.name, field.dataType, "Europe/Paris") for field in frame.schema]
     assert tuple(frame.selectExpr(*seconds).first()) == (1709510400, 1709510400 - 3600)
+
+
+def test_a_boolean_column_is_read_as_its_text_would_be(spark, read):
+    rows = [("a", "1", True), ("b", "1", False), ("c", "1", None)]
+    typed = read(spark.createDataFrame(rows, "learner_id string, course_id string, completed boolean"))
+    text = read("learner_id,course_id,completed\na,1,true\nb,1,false\nc,1,\n")
+    assert [row.completed for row in sorted(typed.events.collect())] == [True, False, False]
+    assert sorted(typed.events.collect()) == sorted(text.events.collect())
+    assert typed.reports[0].columns == text.reports[0].columns

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import BooleanType
 
 from moocrec_spark.config.inputs import Input
 from moocrec_spark.config.personal import WITHHELD, is_personal
@@ -166,6 +167,10 @@ class Reader:
         """SQL for the Unix seconds of a column that is typed as times or dates. None for any other column."""
         return typed_seconds(f"typed{place}", self.source.types.get(place), self.settings.time_zone)
 
+    def is_boolean(self, place: int) -> bool:
+        """Whether a column is typed as true or false, so that it needs no parsing."""
+        return isinstance(self.source.types.get(place), BooleanType)
+
     def as_number(self, place: int) -> str:
         """SQL for a column's number; null when it is not one."""
         cell = f"cell{place}" if place in self._glanced else self.cell(place)
@@ -190,6 +195,10 @@ class Reader:
         rest.
         """
         place = self.require(name)
+        if self.is_boolean(place) and name not in self.role.settings.true_values:
+            self.meanings[place] = name
+            self.field(name, f"coalesce(typed{place}, {blank})")
+            return
         cell = self.cell(place, name)
         if name in self.role.settings.true_values:
             self.field(name, cells.one_of(cell, self.role.settings.true_values[name]))

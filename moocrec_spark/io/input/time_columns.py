@@ -34,7 +34,7 @@ def add_flag_or_time(reader: Reader, name: str, as_of: float | None) -> None:
     reader.field(f"{name}_at", "CAST(NULL AS DOUBLE)")
     if (place := reader.find(name)) is None:
         return
-    if name in reader.role.settings.true_values:
+    if name in reader.role.settings.true_values or reader.is_boolean(place):
         reader.flag(name, blank=False)
         return
     cell, time = reader.cell(place), _seconds(reader, place)

@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from moocrec_spark.config.method import Network
+from moocrec_spark.core.arrays import Sparse, offsets
 from moocrec_spark.models.sodnn.inputs import CourseSet, Inputs
 
 Array = Any
@@ -41,7 +41,8 @@ class Operations(NamedTuple):
 
 
 def _weighted_sums(cells: np.ndarray, weights: np.ndarray, rows: int, table: np.ndarray) -> np.ndarray:
-    return sparse.coo_array((weights, tuple(cells.T)), shape=(rows, len(table))).tocsr() @ table
+    starts = offsets(np.bincount(cells[:, 0], minlength=rows))
+    return Sparse((weights, cells[:, 1], starts), shape=(rows, len(table))) @ table
 
 
 def _summed_terms(courses: CourseSet, table: np.ndarray) -> np.ndarray:
