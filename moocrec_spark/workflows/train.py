@@ -58,7 +58,7 @@ def train(inputs: Inputs, config: Config) -> Trained:
             figures = ", ".join(f"{name} {value:.3f}" for name, value in check.ndcg.items())
             logger.info(f"NDCG@{K} on {check.held_out} ({check.lists:,} lists): {figures}")
         if check.learners and check.used != config.model:
-            logger.info(f"The blend did not prove better than {check.used} in the check, so it stands back.")
+            logger.info(f"The blend was clearly worse than {check.used} in the check, so it stands back.")
         for warning in trained.check_warnings():
             logger.warning(warning)
         enforce_gate(check, config.gate)

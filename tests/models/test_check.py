@@ -69,6 +69,16 @@ def test_the_blend_stands_back_when_what_it_learned_stops_holding(holdout, horiz
     assert list(check.by_night) == ["1970-01-08", "1970-01-09", "1970-01-10"] * (horizon == 1)
 
 
+@pytest.mark.parametrize(("wins", "used"), [(92, "blend"), (120, "cluster-cf")])
+def test_the_blend_stands_back_only_for_a_lead_beyond_chance(wins, used):
+    # Of the 180 checked lists, the formula gets every other one right, and the neighbours get the first few.
+    found = observed(taking(np.where(ROWS % 2, 1, -1)[:, None] * FEATURES[:, :, 1]))
+    found["taken"][:420] = False
+    found["cluster-cf"] = 1.0 * (420 + wins > ROWS)
+    _, check = fit_and_check(found, ["a", "formula", "c"], NIGHTS, Config(horizon=1))
+    assert (check.ndcg["blend"], check.ndcg["cluster-cf"], check.used) == (0.5, wins / 180, used)
+
+
 def test_the_mean_of_rankers_scores_the_mean_of_their_scores():
     random = np.random.default_rng(0)
     shared = random.normal(size=3), random.normal(size=3), random.uniform(1, 2, 3)

@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from moocrec_spark.config import Config
+from moocrec_spark.core.metrics import Moments
 from moocrec_spark.dataset.counts import Count
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.holdout import Holdout
@@ -22,7 +23,7 @@ from moocrec_spark.models.observe import Observer, Rows, check_of, ndcg_of, obse
 from moocrec_spark.models.scores import Scores
 
 PARTS = ("sodnn", "cluster-cf", "trending", "popular")
-"""The signals that are checked beside the blend. The best of them scores alone if the ranker does not beat it."""
+"""The signals that are checked beside the blend. One that clearly beats the ranker scores alone."""
 FEWEST_TO_JUDGE = 30
 """With fewer lists in the check, the blend does not stand back, since chance would decide."""
 
@@ -77,7 +78,7 @@ def _observer(signals: Mapping[str, Signal], design: Design, context: Context) -
 def fit_and_check(found: Rows, features: list[str], holdout: Holdout, config: Config) -> tuple[Ranker, Check]:
     """Measure each of the holdout's folds with a ranker fitted on what came before it; then fit one on all the rows.
 
-    `found` comes from `observe`. The check's `used` is "blend" unless one of `PARTS` did better.
+    `found` comes from `observe`. The check's `used` is "blend" unless one of `PARTS` did clearly better.
     """
     recipe = recipe_for(config)
     prior = np.array([recipe.prior.get(name, 0) for name in features], np.float32)
@@ -109,7 +110,19 @@ def fit_and_check(found: Rows, features: list[str], holdout: Holdout, config: Co
     scores = np.vstack([fitted(earlier).scores(candidates.take(measured)) for earlier, measured in folds])
     hits = np.take_along_axis(taken[rows], np.argsort(-scores, axis=1, kind="stable"), axis=1)
     ndcg = {"blend": ndcg_of(hits, wanted[rows])} | {name: found[name][rows] for name in PARTS}
-    used = max(ndcg, key=lambda name: ndcg[name].sum()) if len(rows) >= FEWEST_TO_JUDGE else "blend"
+    used = _who_lists(ndcg, found["key"][rows])
     check = check_of(found, rows, ndcg, used, holdout)
     warning = too_few if used == "blend" and np.count_nonzero(worth) < recipe.fewest_examples else None
     return fitted(np.arange(len(worth) * (used == "blend"))), replace(check, warning=warning)
+
+
+def _who_lists(ndcg: Rows, learner: np.ndarray) -> str:
+    """The best of the parts that beat the blend beyond chance, or else "blend". `learner` says whose each list is.
+
+    A near tie is no reason to stand back: a part that leads by luck is usually far behind in the weeks after.
+    """
+    if len(learner) < FEWEST_TO_JUDGE:
+        return "blend"
+    moments = Moments.of(ndcg, learner=learner)
+    better = [name for name in PARTS if (moments.difference(name, "blend").low or 0) > 0]
+    return max(better, key=moments.mean, default="blend")
