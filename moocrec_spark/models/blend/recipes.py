@@ -76,7 +76,7 @@ DAYS = Recipe(
         "alike": 0.1,
     },
     prior={FORMULA: 1},
-    schedule=Schedule(steps=350, batch=64, rate=0.02, penalty=10),
+    schedule=Schedule(steps=350, batch=192, rate=0.04, penalty=10),
     fewest_examples=200,
     tunes=("network", "blend"),
     example_half_life=120,
