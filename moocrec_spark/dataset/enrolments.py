@@ -15,8 +15,8 @@ from moocrec_spark.io.tables import DAY, LEARNERS, Tables
 EVENTS_PER_PARTITION = 1_000_000
 _LEARNER = ("key", "learner_id")
 """What rows are grouped and joined by. Spark sorts them to do so, which is faster by a number than by a text."""
-_HISTORY = ("time", "tie", "course_id", "rating", "completed")
-_FOR_REPLAYS = ("first_rating", "rated_at", "completed_at")
+_FOR_REPLAYS = {"rating": ("first_rating", "rated_at"), "completed": ("completed_at",)}
+"""For each column that a log may lack, the further fields that tell what it was on an earlier night."""
 
 
 def enrolments(events: DataFrame, seed: int) -> DataFrame:
@@ -28,28 +28,35 @@ def enrolments(events: DataFrame, seed: int) -> DataFrame:
     which things are known: `rated_at`, `completed_at`, and `dropped_at`, which is infinite unless the latest event says
     that the learner left.
     """
-
-    def optional(name: str, otherwise: Column) -> Column:
-        return F.coalesce(name, otherwise) if name in events.columns else otherwise
-
     time, rated = F.col("time"), F.when(F.col("rating").isNotNull(), F.struct("time", "rating"))
-    assigned, dropped = (optional(name, F.lit(False)) for name in ("assigned", "dropped"))
-    stayed, left = F.coalesce(F.max(F.when(~dropped, time)), F.lit(-math.inf)), F.when(dropped, time)
-    left_at = F.when(dropped, F.greatest(time, optional("dropped_at", time)))
-    dropped_at = F.when(F.min(left) >= stayed, F.min(left_at)).when(F.max(left) >= stayed, F.max(left_at))
+    # Where a column is missing, a constant lets Spark skip all that depends on it.
+    assigned = F.min(F.when(F.col("assigned"), time)) == F.min(time) if "assigned" in events.columns else F.lit(False)
+    dropped_at = _dropped_at(events) if "dropped" in events.columns else F.lit(math.inf)
+    completed_at = F.min(F.when(F.col("completed"), _time_of("completed_at", events)))
     merged = events.groupBy(*(name for name in _LEARNER if name in events.columns), "course_id").agg(
         F.min(time).alias("time"),
         F.max(rated)["rating"].alias("rating"),
         F.coalesce(F.max("completed"), F.lit(True)).alias("completed"),
         F.max(F.struct(-time, "rating"))["rating"].alias("first_rating"),
         F.coalesce(F.max(rated)["time"], F.min(time)).alias("rated_at"),
-        F.coalesce(F.min(F.when(F.col("completed"), optional("completed_at", time))), F.min(time)).alias(
-            "completed_at"
-        ),
-        dropped_at.otherwise(math.inf).alias("dropped_at"),
-        F.coalesce(F.min(F.when(assigned, time)) == F.min(time), F.lit(False)).alias("assigned"),
+        F.coalesce(completed_at, F.min(time)).alias("completed_at"),
+        dropped_at.alias("dropped_at"),
+        F.coalesce(assigned, F.lit(False)).alias("assigned"),
     )
     return merged.withColumn("tie", F.xxhash64(F.lit(seed), "learner_id", "course_id"))
+
+
+def _dropped_at(events: DataFrame) -> Column:
+    """An aggregate: when the learner left the course, or infinity unless their latest event says that they did."""
+    time, dropped = F.col("time"), F.coalesce("dropped", F.lit(False))
+    stayed, left = F.coalesce(F.max(F.when(~dropped, time)), F.lit(-math.inf)), F.when(dropped, time)
+    left_at = F.when(dropped, F.greatest(time, _time_of("dropped_at", events)))
+    return F.when(F.min(left) >= stayed, F.min(left_at)).when(F.max(left) >= stayed, F.max(left_at)).otherwise(math.inf)
+
+
+def _time_of(name: str, events: DataFrame) -> Column:
+    """The time in this column where there is one, and otherwise the event's own."""
+    return F.coalesce(name, "time") if name in events.columns else F.col("time")
 
 
 def mark_assigned(events: DataFrame, bulk: Sequence[Bulk]) -> DataFrame:
@@ -73,7 +80,8 @@ def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = (), r
     not be offered for a time: assigned ones, and those that are resting. `key` is as in `keyed`. The partitions and
     their order depend only on the data and the number of cores, which makes runs repeatable.
 
-    Unless earlier nights are to be `replayed`, an enrolment lacks the fields that only they need.
+    An enrolment lacks the fields that the log has no column for. Unless earlier nights are to be `replayed`, it also
+    lacks those that only they need.
     """
     cores = tables.events.sparkSession.sparkContext.defaultParallelism
     partitions = cores * max(1, math.ceil(tables.event_count / EVENTS_PER_PARTITION / cores))
@@ -83,7 +91,9 @@ def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = (), r
 
     chosen, met = ~F.col("assigned"), F.col("completed") & (F.col("dropped_at") == math.inf)
     assigned = _barred(F.col("time"), F.lit(math.inf), F.when(met, F.col("completed_at")).otherwise(math.inf))
-    fields = (*_HISTORY, *_FOR_REPLAYS * replayed, *["dropped_at"] * ("dropped" in tables.events.columns))
+    fields = ["time", "tie", "course_id", *["dropped_at"] * ("dropped" in tables.events.columns)]
+    for name, earlier in _FOR_REPLAYS.items():
+        fields += [] if name in tables.blank else [name, *earlier * replayed]
     # The structs are made before the aggregation, where Spark compiles them; inside it, they would be interpreted.
     structs = {"history": F.when(chosen, F.struct(*fields)), "barred": F.when(~chosen, assigned)}
     histories = (

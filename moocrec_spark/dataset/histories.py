@@ -55,7 +55,7 @@ class Histories:
         found = {
             name: events.field(name).to_numpy(zero_copy_only=False) for name in _PER_EVENT if name in events.type.names
         }
-        time, rating = found["time"], found["rating"].astype(np.float32)
+        time, rating = found["time"], found.get("rating", np.full(len(course), np.nan)).astype(np.float32)
         return Histories(
             people=pa.Table.from_batches([batch]).drop_columns("history"),
             catalogue_size=len(course_ids),
@@ -63,7 +63,7 @@ class Histories:
             course=course,
             time=time,
             rating=rating,
-            completed=found["completed"],
+            completed=found.get("completed", np.ones(len(course), bool)),
             first_rating=found.get("first_rating", rating).astype(np.float32),
             rated_at=found.get("rated_at", time),
             completed_at=found.get("completed_at", time),

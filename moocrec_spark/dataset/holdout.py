@@ -1,5 +1,6 @@
 """What training holds out, to fit the blend's ranker on and to check a model with."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,6 +18,7 @@ from moocrec_spark.dataset.timeline import Timeline, count_log
 Folds = list[tuple[np.ndarray, np.ndarray]]
 FIT_ONLY_SHARE = 0.3
 """The earliest held-out courses are only fitted on, since no ranker precedes them."""
+ENOUGH_FOR_ONE_STRETCH = 10_000
 
 
 class Holdout(Plan, Protocol):
@@ -86,12 +88,12 @@ class LastCourses:
         return self
 
     def folds(self, group: np.ndarray, when: np.ndarray) -> Folds:
-        """Three to five stretches, each measured with a ranker that was fitted on those before it.
+        """Up to five stretches, each measured with a ranker that was fitted on those before it.
 
-        With a single stretch, a ranker fitted on little would speak for the final one, and chance would often decide.
+        Fewer courses get more stretches, or a ranker fitted on little would speak for the final one.
         """
         order = np.argsort(when * self.timed, kind="stable")
-        stretches = int(np.clip(6000 // len(order), 3, 5))
+        stretches = min(math.ceil(ENOUGH_FOR_ONE_STRETCH / len(order)), 5)
         cuts = np.linspace(int(len(order) * FIT_ONLY_SHARE), len(order), stretches + 1).astype(int)
         return [(order[:start], order[start:end]) for start, end in pairwise(cuts)]
 

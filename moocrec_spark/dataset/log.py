@@ -159,6 +159,7 @@ def prepare(tables: Tables, config: Config, known: Sequence[Course] = (), replay
 
     `known` is a model's catalogue, whose courses keep their numbers. `replayed` is as in `build_histories`.
     """
+    replayed &= config.horizon != "next"
     log = _prepared(tables, config, known, [], replayed)
     if tables.clock == "timestamp" and config.sample.find_bulk:
         bulk = find_bulk(log.sample, log.sampled_share, log.catalogue, log.summary.whole_days, tables.undated)
@@ -231,6 +232,8 @@ def course_totals(histories: DataFrame) -> pd.DataFrame:
     """A row for each course, and one with a null id for the learners who have no history."""
     assigned = F.filter("barred", lambda each: each["end"] == math.inf)["start"].alias("assigned")
     events = histories.select(assigned, F.posexplode_outer("history")).select("assigned", "pos", "col.*")
+    if "rating" not in events.columns:
+        events = events.withColumn("rating", F.lit(None).cast("double"))
     first = F.coalesce("pos", F.lit(0)) == 0
     totals = events.groupBy("course_id").agg(
         F.count("pos").alias("learners"),

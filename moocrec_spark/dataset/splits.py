@@ -141,6 +141,7 @@ def given(tables: Tables, truth: Tables, config: Config) -> Split:
                 )
     if config.evaluate.split == "nights":
         events = tables.events.unionByName(truth.events, allowMissingColumns=True)
-        whole = replace(tables, events=events, event_count=tables.event_count + truth.event_count, as_of=None)
+        count, blank = tables.event_count + truth.event_count, tables.blank & truth.blank
+        whole = replace(tables, events=events, event_count=count, as_of=None, blank=blank)
         return by_nights(whole, config, math.floor(_span(truth, "nights")[0] / DAY))
     return Split(replace(tables, events=tables.events.join(pairs, PAIR, "anti")), pairs, "the given truth table")

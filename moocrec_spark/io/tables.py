@@ -94,6 +94,8 @@ class Tables:
     """What the `time` of an event is."""
     as_of: float | None = None
     """Unix seconds, when the user set it."""
+    blank: frozenset[str] = frozenset()
+    """Which of `rating` and `completed` the log has no column for, so that they are null in every event."""
     courses: list[Course] | None = None
     learners: DataFrame | None = None
     """As `LEARNERS`, with at most one row for each learner."""

@@ -44,6 +44,8 @@ class LogRows:
     """Whether any event has a time, even if the times give no order."""
     undated: float | None
     """The time that events without one were given, if there are any."""
+    blank: frozenset[str]
+    """As in `Tables`."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ def read_log(spark: SparkSession, table: str | DataFrame, translation: Translati
     }
     events = events.drop(*(name for name, there in present.items() if not there))
     audit.report("interactions").facts.append(counted(len(courses), "course"))
-    return LogRows(rows, events, sum(row.events for row in kept), clock, courses, has_times, undated)
+    blank = frozenset(name for name in ("rating", "completed") if reader.find(name) is None)
+    return LogRows(rows, events, sum(row.events for row in kept), clock, courses, has_times, undated, blank)
 
 
 def _can_use_positions(reader: Reader, seen: set[int]) -> bool:

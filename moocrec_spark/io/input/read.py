@@ -119,6 +119,7 @@ def _read(
         event_count=log.count,
         clock=log.clock,
         as_of=_present(log, dated, may_have_dates, audit),
+        blank=log.blank,
         courses=catalogue,
         learners=people,
         visibility=visibility,
