@@ -20,7 +20,7 @@ _CHUNK = 50_000
 
 
 class Batch(NamedTuple):
-    """One rank's examples for one training step."""
+    """Some of one rank's examples for one training step."""
 
     courses: CourseSet
     """The courses that this step reads and updates, the same on every rank. `inputs` and `columns` index into them."""
@@ -39,21 +39,22 @@ class Batch(NamedTuple):
     """(examples,): each example's weight in the loss."""
 
 
-def courses_read(batch: Batch) -> np.ndarray:
-    """A mask over `batch.courses`: True for those in the softmax or in an example's history."""
-    read = np.zeros(len(batch.courses.numbers), bool)
-    read[batch.columns] = read[batch.inputs.course_cells[:, 1]] = True
+def courses_read(batches: list[Batch]) -> np.ndarray:
+    """A mask over the batches' `courses`: True for those in a softmax or in an example's history."""
+    read = np.zeros(len(batches[0].courses.numbers), bool)
+    for batch in batches:
+        read[batch.columns] = read[batch.inputs.course_cells[:, 1]] = True
     return read
 
 
-def narrowed(batch: Batch, kept: np.ndarray, content: Sparse) -> Batch:
-    """Re-index a batch over the whole catalogue to only the courses in the mask `kept`, (courses,)."""
-    place, (example, course) = np.cumsum(kept) - 1, batch.inputs.course_cells.T
-    return batch._replace(
-        courses=CourseSet.of(content, np.flatnonzero(kept)),
-        inputs=batch.inputs._replace(course_cells=np.stack([example, place[course]], axis=1)),
-        columns=place[batch.columns],
-    )
+def narrowed(batches: list[Batch], kept: np.ndarray, content: Sparse) -> list[Batch]:
+    """Re-index batches over the whole catalogue to only the courses in the mask `kept`, (courses,)."""
+    place, courses, found = np.cumsum(kept) - 1, CourseSet.of(content, np.flatnonzero(kept)), []
+    for batch in batches:
+        example, course = batch.inputs.course_cells.T
+        inputs = batch.inputs._replace(course_cells=np.stack([example, place[course]], axis=1))
+        found.append(batch._replace(courses=courses, inputs=inputs, columns=place[batch.columns]))
+    return found
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,11 @@ class Examples:
         draws = uniform(self.keys[examples], salt)
         order = np.argsort(draws)
         return np.split(examples[order], np.searchsorted(draws[order], np.arange(1, count) / count))
+
+    def batches(self, examples: np.ndarray, count: int, stage: int, seed: tuple[int, ...]) -> list[Batch]:
+        """These examples in `count` batches of about the same size, with those of one prefix together."""
+        number = (uniform(self.hashes[examples], 0) * count).astype(int)
+        return [self.batch(examples[number == each], stage, seed) for each in range(count)]
 
     def batch(self, examples: np.ndarray, stage: int, seed: tuple[int, ...]) -> Batch:
         """The batch for these example indices. Its labels are only courses that this `stage` may see.

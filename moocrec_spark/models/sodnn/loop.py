@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -104,8 +106,8 @@ class Loop:
         for number, current in list(enumerate(self.passes))[progress.passes_done :]:
             if progress.steps_done == 0 and current.network != self.passes[max(number - 1, 0)].network:
                 self.trainer.import_state(self.untrained)
-            for examples in self._steps(number, current)[progress.steps_done :]:
-                progress.loss_totals += self._step(number, current, progress.steps_done, examples)
+            for batches in self._pass(number, current, progress.steps_done):
+                progress.loss_totals += self._step(number, current, progress.steps_done, batches)
                 progress.steps_done, steps = progress.steps_done + 1, steps + 1
                 if steps % STEPS_BETWEEN_CLOCK_CHECKS == 0 and self._sum(np.array([time.monotonic() > deadline]))[0]:
                     progress.trainer_state = self.trainer.export_state()
@@ -114,29 +116,36 @@ class Loop:
         progress.finished, progress.trainer_state = True, []
         return progress
 
-    def _steps(self, number: int, current: Pass) -> list[np.ndarray]:
-        """This rank's example indices for each step of pass `number`."""
+    def _pass(self, number: int, current: Pass, first_step: int) -> Iterator[list[Batch]]:
+        """This rank's batches for each step of pass `number`, from `first_step` on."""
         examples, salt = self.examples, 2 * (self.task.seed + number)
         chosen = examples.stage == current.stage
         if current.stage:
             chosen |= (examples.stage < current.stage) & (uniform(examples.keys, salt + 1) < current.share)
-        return examples.deal(chosen & (examples.network == current.network), current.steps, salt)
+        steps = examples.deal(chosen & (examples.network == current.network), current.steps, salt)[first_step:]
+        seeds = [(self.task.seed, number, step) for step in range(first_step, current.steps)]
+        return self._batches(steps, current.stage, seeds)
 
-    def _step(self, number: int, current: Pass, step: int, examples: np.ndarray) -> np.ndarray:
-        batch = self._batch(examples, current.stage, (self.task.seed, number, step))
+    def _step(self, number: int, current: Pass, step: int, batches: list[Batch]) -> np.ndarray:
         seed = np.array([self.task.seed * 2**31 + self.rank, number * 2**31 + step])
         apply = self.trainer.bpr_step if current.phase == "bpr" else self.trainer.step
-        return apply(batch, np.float32(current.rate(step, self.settings)), seed).numpy()
+        return apply(batches, np.float32(current.rate(step, self.settings)), seed).numpy()
 
-    def _batch(self, examples: np.ndarray, stage: int, seed: tuple[int, ...]) -> Batch:
-        """Build a batch.
+    def _batches(self, steps: list[np.ndarray], stage: int, seeds: Iterable[tuple[int, ...]]) -> Iterator[list[Batch]]:
+        """The batches for each step's example indices. The next step's are built while TensorFlow works.
 
-        With a sampled softmax, narrow it to the courses that some rank reads, which bounds its cost.
+        With a sampled softmax, they are narrowed to the courses that some rank reads, which bounds their cost. That
+        takes an allreduce, which only this thread may start.
         """
-        batch = self.examples.batch(examples, stage, seed)
-        if not self.task.softmaxes[stage].sampled:
-            return batch
-        return narrowed(batch, self._sum(courses_read(batch)) > 0, self.task.encoder.content)
+        sampled, content = self.task.softmaxes[stage].sampled, self.task.encoder.content
+
+        def build(examples: np.ndarray, seed: tuple[int, ...]) -> list[Batch]:
+            batches = self.examples.batches(examples, self.trainer.batches_per_step, stage, seed)
+            return batches if sampled else self.trainer.as_tensors(batches)
+
+        with ThreadPoolExecutor(1) as builder:
+            for batches in builder.map(build, steps, seeds, buffersize=1):
+                yield narrowed(batches, self._sum(courses_read(batches)) > 0, content) if sampled else batches
 
     def _end_pass(self, current: Pass, progress: Progress) -> None:
         validation = self._validation_loss(current.network) if current.phase == "main" else None
@@ -149,7 +158,8 @@ class Loop:
         examples = self.examples
         count = max(1, math.ceil(self.counts[1, network] / VALIDATION_BATCH))
         steps = examples.deal((examples.stage == 1) & (examples.network == network), count, self.task.seed)
-        return _mean(np.sum([self.trainer.loss(self._batch(step, 1, (self.task.seed,))) for step in steps], axis=0))
+        losses = map(self.trainer.loss, self._batches(steps, 1, [(self.task.seed,)] * count))
+        return _mean(np.sum([*losses], axis=0))
 
     def _sum(self, counts: np.ndarray) -> np.ndarray:
         """Sum integers over all ranks. Every rank must call this at the same point."""

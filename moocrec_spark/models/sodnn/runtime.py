@@ -25,7 +25,8 @@ def start_tensorflow(threads: int = 1, owns_machine: bool = False) -> str:
     if first and task:
         if not owns_machine:
             os.environ["CUDA_VISIBLE_DEVICES"] = given
-        os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
+        os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
+        os.environ["TF_NUM_INTRAOP_THREADS"] = str(max(1, threads - 1))  # the step's other half needs a core too
     elif given and given != os.environ.get("CUDA_VISIBLE_DEVICES"):
         raise RuntimeError("This worker is tied to another GPU. Pass --conf spark.python.worker.reuse=false.")
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"

@@ -32,11 +32,10 @@ def network(config=None, **changes):
     return (config or Config()).changed({"network": changes})
 
 
-def whole_batch(log, config, held_out=0, centres=None, merged=False):
+def whole_batch(log, config, held_out=0, centres=None):
     task = make_task(log, config, centres=centres)
     examples = Examples(task.encoder, task.softmaxes, log.sample, log.sample.lengths[None] - held_out)
-    if not merged:
-        examples.hashes = np.arange(len(examples.hashes))  # which also keeps them in order
+    examples.hashes = np.arange(len(examples.hashes))  # so that twins stay apart, and in order
     return examples.batch(np.flatnonzero(examples.stage == 0), 0, (0,))
 
 
@@ -88,7 +87,7 @@ def test_the_written_out_gradient_equals_tensorflows(on_gpu):
     task = make_task(log, Config())
     trainer, batch = Loop(task, log.sample, 0, list).trainer, whole_batch(log, Config())
     trainer.on_gpu = on_gpu
-    found, found_loss = trainer.gradients(tf.nest.map_structure(tf.constant, batch), None)
+    found, found_loss = trainer.gradients(tf.nest.map_structure(tf.constant, [batch]), None)
     plain = TENSORFLOW._replace(
         weighted_sums=lambda cells, weights, rows, table: (
             tf.scatter_nd(cells, weights, [int(rows), table.shape[0]]) @ table
@@ -114,11 +113,16 @@ def test_a_sparse_matrix_may_be_empty(rows, columns):
     np.testing.assert_array_equal(matrix.times(tf.ones([rows, 4]), transposed=True), np.zeros((columns, 4)))
 
 
-def test_merging_twins_changes_neither_the_loss_nor_its_gradient():
+def test_merging_twins_and_halving_a_step_change_neither_the_loss_nor_its_gradient():
     log = make_log([list("abc"), list("abd"), list("bac"), list("a")] * 10, job=[["nurse"]] * 20 + [["cook"]] * 20)
-    trainer = Loop(make_task(log, Config()), log.sample, 0, list).trainer
-    merged, apart = (whole_batch(log, Config(), merged=each) for each in (True, False))
-    assert (len(merged.weights), len(apart.weights)) == (10, 100)
+    trained = Loop(make_task(log, Config()), log.sample, 0, list)
+    trainer, merged, apart = (
+        trained.trainer,
+        trained.examples.batches(np.arange(100), 2, 0, (0,)),
+        [whole_batch(log, Config())],
+    )
+    sizes = [len(batch.weights) for batch in merged]
+    assert min(sizes) > 0 and (sum(sizes), len(apart[0].weights)) == (10, 100)
     found, expected = (trainer.gradients(tf.nest.map_structure(tf.constant, each), None) for each in (merged, apart))
     for ours, theirs in zip([*found[0], found[1]], [*expected[0], expected[1]], strict=True):
         np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(theirs), rtol=1e-4, atol=1e-4)
@@ -159,10 +163,11 @@ def test_scoring_in_numpy_gives_the_logits_of_training(config):
 def test_a_step_over_the_courses_that_it_reads_has_the_gradient_of_one_over_all():
     log = make_log([list("gce"), list("ceb")], [Course(id_, f"Course {id_ > 'c'}") for id_ in "abcdefghijklmnop"])
     task = make_task(log, network(negatives=1))
-    trainer, batch = Loop(task, log.sample, 0, list).trainer, whole_batch(log, network(negatives=1))
-    narrow = narrowed(batch, courses_read(batch), task.encoder.content)
-    assert 4 <= len(narrow.courses.numbers) < 10
-    found, expected = (trainer.gradients(tf.nest.map_structure(tf.constant, each), None)[0] for each in (narrow, batch))
+    trained = Loop(task, log.sample, 0, list)
+    trainer, wide = trained.trainer, trained.examples.batches(np.arange(6), 2, 0, (0,))
+    narrow = narrowed(wide, courses_read(wide), task.encoder.content)
+    assert 4 <= len(narrow[0].courses.numbers) < 10
+    found, expected = (trainer.gradients(tf.nest.map_structure(tf.constant, each), None)[0] for each in (narrow, wide))
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(tf.convert_to_tensor(ours), tf.convert_to_tensor(theirs), atol=1e-5)
 
