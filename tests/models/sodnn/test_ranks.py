@@ -88,7 +88,7 @@ def test_an_empty_shard_does_not_hang(log):
 
 @dataclass(frozen=True)
 class Failing(Softmax):
-    """Makes rank 1 raise, or die once, in its second pass. It also notes each step that rank 1 makes."""
+    """Makes rank 1 raise, or die once, in its second pass. It notes the step of each batch, two to a step."""
 
     notes: Path
     dies: bool
@@ -115,7 +115,7 @@ def failing_task(log, config, notes, dies):
 def test_a_rank_that_raises_fails_the_job_with_its_own_error(log, tmp_path):
     with pytest.raises(Exception, match="ZeroDivisionError: rank 1 fell over"):
         launch(log, failing_task(log, CONFIG, tmp_path / "steps", dies=False), workers=2)
-    assert (tmp_path / "steps").read_text().count("(0, 0, 0)") == 1
+    assert (tmp_path / "steps").read_text().count("(0, 0, 0)") == 2
 
 
 @needs_horovod
@@ -124,7 +124,7 @@ def test_after_a_rank_dies_training_goes_on_from_its_checkpoint(log, tmp_path):
     progress, _ = launch(log, failing_task(log, config, tmp_path / "steps", dies=True), workers=2)
     steps = (tmp_path / "steps").read_text().splitlines()
     assert progress.finished
-    assert [steps.count(f"(0, {step})") for step in ("0, 99", "0, 100", "1, 0", "1, 104")] == [1, 2, 2, 1]
+    assert [steps.count(f"(0, {step})") for step in ("0, 99", "0, 103", "1, 104")] == [2, 4, 2]
 
 
 def test_a_rank_that_cannot_use_its_gpu_stops(monkeypatch):
