@@ -76,6 +76,7 @@ class LastCourses:
         return dealt_by_key(learners, self._tried(learners))
 
     def cases(self, timeline: Timeline, groups: Iterable[tuple[int, Histories]]) -> Iterator[Case]:
+        # Learners with a hidden course stay first among the neighbours: when lists are made, all next ones are unknown.
         log = timeline.standing(None, self._seen(timeline.log.sample))
         for group, members in groups:
             for learners in in_blocks(members):

@@ -125,7 +125,10 @@ VARIANTS = {
 
 
 def fitted_parts(name: str) -> list[str]:
-    """The parts that must be fitted, in order, before this recommender can score. Every model has the first two."""
+    """The parts that must be fitted, in order, before this recommender can score.
+
+    Every model has the first two, and the very first reads no counts.
+    """
     return [part for part in dict.fromkeys(("profiles", "trending", *PARTS[name].needs, name)) if PARTS[part].fit]
 
 

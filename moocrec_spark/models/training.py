@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from moocrec_spark import __version__
 from moocrec_spark.config import Config
+from moocrec_spark.core.side_by_side import side_by_side
 from moocrec_spark.core.stages import Stages
 from moocrec_spark.dataset.counts import Count, Dated
 from moocrec_spark.dataset.holdout import Holdout, LastCourses
@@ -46,7 +47,9 @@ class Fitter:
         names, context = [*dict.fromkeys([*fitted_parts(config.model), *control])], Context(self.seen, config, {})
         rehearsed = [*names, *[config.model, *RIVALS] * checked]
         if any(self._key(name, config) not in self._fits for name in names) or checked:
-            self._count({count for name in rehearsed for count in PARTS[name].counts_for(context)})
+            counts = {count for name in rehearsed for count in PARTS[name].counts_for(context)}
+            spark = self.log.histories.sparkSession
+            side_by_side(spark, partial(self.part, names[0], config), partial(self._count, counts))
         fits = {name: self.part(name, config) for name in names}
         check = fits[config.model].check if config.model in fits else None
         made_of = repr(

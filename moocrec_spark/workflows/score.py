@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -13,6 +13,7 @@ from moocrec_spark.artifact.suitability import require_suitable_log
 from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.core.plurals import counted, verb
+from moocrec_spark.core.side_by_side import side_by_side
 from moocrec_spark.core.spark_settings import unless_set
 from moocrec_spark.core.stages import logger
 from moocrec_spark.evaluation.change import Change, measure_change
@@ -45,31 +46,22 @@ class Scored(Trained):
         return TABLES[name](self._scoring) if name in TABLES else None
 
     def write(self, sink: Callable[[str, DataFrame], None]) -> Written:
-        """Hand each output table to `sink`, with its name. The sink must compute it, once."""
-        spark = self.log.histories.sparkSession
+        """Hand each output table to `sink`, with its name. The sink must compute it, once, and be safe for threads."""
+        spark, scoring = self.log.histories.sparkSession, self._scoring
+        tally = spark.sparkContext.accumulator(Tally(), Tallying())
 
-        def write(name: str, table: DataFrame) -> None:
-            # A partition of histories is small. Under any lower limit, Spark measures its batch again after each row.
-            with unless_set(spark, "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1)):
+        def write(name: str) -> None:
+            if (table := self.table_if_any(name)) is not None:
                 sink(name, table)
 
-        with self.stages("lists"):
-            tally = spark.sparkContext.accumulator(Tally(), Tallying())
-            write("recommendations", recommendations(self._scoring, tally))
-        with self.stages("other tables"):
-            for name, make in TABLES.items():
-                if make is not recommendations and (table := make(self._scoring)) is not None:
-                    write(name, table)
-            written = Written(
-                self.config,
-                self.stages,
-                self.tables,
-                self.log,
-                self.model,
-                tally.value,
-                examples(self._scoring),
-                similar_examples(self._scoring),
-            )
+        # A partition of histories is small. Under any lower limit, Spark measures its batch again after each row.
+        with unless_set(spark, "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1)):
+            with self.stages("lists"):
+                sink("recommendations", recommendations(scoring, tally))
+            with self.stages("other tables"):
+                others = [partial(write, name) for name, make in TABLES.items() if make is not recommendations]
+                samples = side_by_side(spark, lambda: (examples(scoring), similar_examples(scoring)), *others)
+        written = Written(self.config, self.stages, self.tables, self.log, self.model, tally.value, *samples)
         for warning in written.warnings():
             logger.warning(warning)
         return written
