@@ -28,7 +28,7 @@ CONTENDERS = {
     "earlier": Contender("run", program="earlier"),
     "cluster-cf": Contender("run --model cluster-cf", takes_horizon=True),
     "score": Contender("score", model_from="moocrec"),
-    "spark-submit": Contender("jobs/run.py", program="spark-submit", takes_horizon=True),
+    "spark-submit": Contender("--driver-memory 4g jobs/run.py", program="spark-submit", takes_horizon=True),
     "python": Contender("-m benchmarks.python_api", program="python"),
     "check": Contender("check"),
     "evaluate": Contender("evaluate", takes_horizon=True),
