@@ -116,11 +116,8 @@ def test_a_sparse_matrix_may_be_empty(rows, columns):
 def test_merging_twins_and_halving_a_step_change_neither_the_loss_nor_its_gradient():
     log = make_log([list("abc"), list("abd"), list("bac"), list("a")] * 10, job=[["nurse"]] * 20 + [["cook"]] * 20)
     trained = Loop(make_task(log, Config()), log.sample, 0, list)
-    trainer, merged, apart = (
-        trained.trainer,
-        trained.examples.batches(np.arange(100), 2, 0, (0,)),
-        [whole_batch(log, Config())],
-    )
+    trainer, merged = trained.trainer, trained.examples.batches(np.arange(100), 2, 0, (0,))
+    apart = [whole_batch(log, Config())]
     sizes = [len(batch.weights) for batch in merged]
     assert min(sizes) > 0 and (sum(sizes), len(apart[0].weights)) == (10, 100)
     found, expected = (trainer.gradients(tf.nest.map_structure(tf.constant, each), None) for each in (merged, apart))

@@ -2,14 +2,13 @@
 
 import os
 import signal
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from pyspark import TaskContext
 from pyspark.sql import functions as F
 
 from moocrec_spark.config import Config
@@ -18,7 +17,7 @@ from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import in_share, prepare
 from moocrec_spark.dataset.parcels import gather
 from moocrec_spark.io.tables import EVENTS, Tables
-from moocrec_spark.models.sodnn.examples import Softmax
+from moocrec_spark.models.sodnn import launch as launching
 from moocrec_spark.models.sodnn.launch import launch
 from moocrec_spark.models.sodnn.loop import Loop, Progress
 from moocrec_spark.models.sodnn.ranks import choose_workers, joined, placement, rendezvous
@@ -86,45 +85,46 @@ def test_an_empty_shard_does_not_hang(log):
     assert progress.finished and progress.losses[1].training < progress.losses[0].training
 
 
-@dataclass(frozen=True)
-class Failing(Softmax):
-    """Makes rank 1 raise, or die once, in its second pass. It notes the step of each batch, two to a step."""
+def failing_rank(notes, dies, *arguments):
+    """Makes rank 1 raise, or die once, in its second pass. It also notes each step that rank 1 makes."""
+    real_step = Loop._step
 
-    notes: Path
-    dies: bool
-
-    def columns(self, labels, seed):
-        if TaskContext.get().partitionId() == 1 and len(seed) == 3:
-            first_time = f"{seed}\n" not in self.notes.read_text()
-            with self.notes.open("a") as notes:
-                notes.write(f"{seed}\n")
-            if seed[1:] == (1, 0) and first_time:
-                if self.dies:
+    def noted_step(loop, number, current, step, batches):
+        if loop.rank == 1:
+            first_time = f"{number, step}\n" not in notes.read_text()
+            with notes.open("a") as file:
+                file.write(f"{number, step}\n")
+            if (number, step) == (1, 0) and first_time:
+                if dies:
                     os.kill(os.getpid(), signal.SIGKILL)
                 raise ZeroDivisionError("rank 1 fell over")
-        return super().columns(labels, seed)
+        return real_step(loop, number, current, step, batches)
+
+    with patch.object(Loop, "_step", noted_step):
+        yield from launching.run_rank(*arguments)
 
 
-def failing_task(log, config, notes, dies):
+def launch_failing(log, config, notes, dies):
     notes.touch()
     task = make_task(log, config)
-    return replace(task, softmaxes=[Failing(each.popularity, 0, notes, dies) for each in task.softmaxes])
+    with patch.object(launching, "run_rank", partial(failing_rank, notes, dies)):
+        return launch(log, task, workers=2)
 
 
 @needs_horovod
 def test_a_rank_that_raises_fails_the_job_with_its_own_error(log, tmp_path):
     with pytest.raises(Exception, match="ZeroDivisionError: rank 1 fell over"):
-        launch(log, failing_task(log, CONFIG, tmp_path / "steps", dies=False), workers=2)
-    assert (tmp_path / "steps").read_text().count("(0, 0, 0)") == 2
+        launch_failing(log, CONFIG, tmp_path / "steps", dies=False)
+    assert (tmp_path / "steps").read_text().count("(0, 0)") == 1
 
 
 @needs_horovod
 def test_after_a_rank_dies_training_goes_on_from_its_checkpoint(log, tmp_path):
     config = CONFIG.changed({"network": {"batch": 5, "checkpoint_seconds": 0}})  # 105 steps a pass
-    progress, _ = launch(log, failing_task(log, config, tmp_path / "steps", dies=True), workers=2)
+    progress, _ = launch_failing(log, config, tmp_path / "steps", dies=True)
     steps = (tmp_path / "steps").read_text().splitlines()
     assert progress.finished
-    assert [steps.count(f"(0, {step})") for step in ("0, 99", "0, 103", "1, 104")] == [2, 4, 2]
+    assert [steps.count(f"({step})") for step in ("0, 99", "0, 100", "1, 0", "1, 104")] == [1, 2, 2, 1]
 
 
 def test_a_rank_that_cannot_use_its_gpu_stops(monkeypatch):
