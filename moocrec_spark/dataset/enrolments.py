@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType
 
@@ -73,6 +73,12 @@ def mark_assigned(events: DataFrame, bulk: Sequence[Bulk]) -> DataFrame:
     return events.withColumn("assigned", within | F.col("assigned") if "assigned" in events.columns else within)
 
 
+def partitions_for(spark: SparkSession, events: int) -> int:
+    """How many tasks should share work on this many events: a multiple of the cores, with a bounded share for each."""
+    cores = spark.sparkContext.defaultParallelism
+    return cores * max(1, math.ceil(events / EVENTS_PER_PARTITION / cores))
+
+
 def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = (), replayed: bool = True) -> DataFrame:
     """One row for each learner in the events or the learners table, with the learners table's columns.
 
@@ -83,8 +89,7 @@ def build_histories(tables: Tables, config: Config, bulk: Sequence[Bulk] = (), r
     An enrolment lacks the fields that the log has no column for. Unless earlier nights are to be `replayed`, it also
     lacks those that only they need.
     """
-    cores = tables.events.sparkSession.sparkContext.defaultParallelism
-    partitions = cores * max(1, math.ceil(tables.event_count / EVENTS_PER_PARTITION / cores))
+    partitions = partitions_for(tables.events.sparkSession, tables.event_count)
 
     def dealt(rows: DataFrame) -> DataFrame:
         return rows.withColumn("key", _key(config.seed)).repartition(partitions, *_LEARNER)

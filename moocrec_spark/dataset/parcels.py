@@ -62,14 +62,17 @@ class Parcels:
         frame, shared = mapped(histories, lambda rows: _packed(kernel(_learners(rows, course_ids))), _SCHEMA, barrier)
         return Parcels(frame, (shared,))
 
-    def regroup(self, kernel: Callable[[Groups], Addressed]) -> Parcels:
-        """Bring each group's parcels to one task. `kernel` gets a task's groups in rising order, one at a time."""
+    def regroup(self, kernel: Callable[[Groups], Addressed], tasks: int | None = None) -> Parcels:
+        """Bring each group's parcels to one task. `kernel` gets a task's groups in rising order, one at a time.
+
+        By default, there are as many `tasks` as cores.
+        """
 
         def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             groups = groupby(_unpacked(batches), itemgetter(0))
             return _packed(kernel((address, map(itemgetter(1), group)) for address, group in groups))
 
-        tasks = self.frame.sparkSession.sparkContext.defaultParallelism
+        tasks = tasks or self.frame.sparkSession.sparkContext.defaultParallelism
         dealt = self.frame.repartitionById(tasks, (self.frame.address % tasks).cast("int"))  # a hash is less even
         frame, shared = mapped(dealt.sortWithinPartitions("address"), run, _SCHEMA)
         return Parcels(frame, (*self.broadcasts, shared))

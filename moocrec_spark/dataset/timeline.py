@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from moocrec_spark.dataset.counts import Cells, Count, Counter, CountsAsOf, Dated
+from moocrec_spark.dataset.enrolments import partitions_for
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Counts, Log
 from moocrec_spark.dataset.parcels import Parcels
@@ -45,7 +46,9 @@ def count_log(
         return {}
     histories = log.histories.select("key", "job", "history")
     parcels = Parcels.of(histories, log.catalogue.ids, lambda rows: counter.split(map(seen, rows) if seen else rows))
-    return counter.finish(parcels.regroup(counter.merge).collect())
+    # The JVM holds several copies of a task's input and output, so a large log needs more tasks than cores.
+    tasks = partitions_for(histories.sparkSession, log.summary.enrolments)
+    return counter.finish(parcels.regroup(counter.merge, tasks).collect())
 
 
 def with_counts(log: Log, counts: Iterable[Count]) -> Log:

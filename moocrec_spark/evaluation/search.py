@@ -50,10 +50,10 @@ def search(validation: Comparison, config: Config, stages: Stages) -> list[Trial
             {key: float(f"{v:.3g}") if isinstance(v, float) else v for key, v in asked.params.items()} if asked else {}
         )
         changes: dict[str, Any] = reduce(merge, (nest(key, value) for key, value in values.items()), {})
-        with stages("trials"):
+        with stages("trials") as timing:
             results = validation.compare({config.model: config.changed(changes)})
         validation.fitter.keep_only("profiles", "trending")
-        seconds += stages.last
+        seconds += timing.seconds
         trials.append(Trial(changes, results.ndcg(config.model)))
         logger.info("Trial %d: NDCG@%d %.4f", len(trials), config.top, trials[-1].ndcg)
         if asked:

@@ -72,9 +72,9 @@ class Fitter:
             assert part.fit
             training = self._training(part.needs, config)
             # The driver's matrices are small, and on a shared machine BLAS's threads fight for the cores.
-            with self.stages(part.stage), threadpool_limits(1):
+            with self.stages(part.stage) as timing, threadpool_limits(1):
                 fit = part.fit(training)
-            self._fits[key] = fit, self.stages.last
+            self._fits[key] = fit, timing.seconds
         return self._fits[key][0]
 
     def seconds(self, config: Config) -> float:

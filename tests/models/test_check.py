@@ -91,10 +91,10 @@ def test_the_mean_of_rankers_scores_the_mean_of_their_scores():
 def test_the_fall_of_a_logit_is_that_of_scoring_the_changed_features():
     random = np.random.default_rng(0)
     ranker = Ranker(*(random.uniform(0.5, 2, size) - 1.25 * signed for size, signed in SHAPES))
-    features, other, courses = random.normal(size=(9, 3)), random.normal(size=(9, 2)), np.ones((1, 9))
+    features, other, courses = random.normal(size=(5000, 3)), random.normal(size=(5000, 2)), np.ones((1, 5000))
     changed = np.column_stack([other[:, 1], features[:, 1], other[:, 0]])
     before, after = (ranker.scores(Candidates(courses, each[None]))[0] for each in (features, changed))
-    assert next(ranker.falls(features.T, [([2, 0], other.T)])) == pytest.approx(before - after)
+    assert ranker.falls(features.T, [([2, 0], other.T)])[0] == pytest.approx(before - after)
 
 
 def test_with_too_few_examples_the_formula_scores_alone_and_says_so():

@@ -1,7 +1,7 @@
 """A small listwise ranker: one hidden layer and a linear path, added to a fixed weighted sum of the features."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -83,17 +83,20 @@ class Ranker:
         by_input = (folded @ features - sums[:, None] * self.mean) / self.deviation
         return [by_input[:-1].T * self.output, sums[:-1] * self.output, by_output, by_input[-1]]
 
-    def falls(self, features: np.ndarray, changes: Iterable[tuple[list[int], np.ndarray]]) -> Iterator[np.ndarray]:
-        """How far the logits of some `features`, (features, courses), fall under each of the `changes`.
+    def falls(self, features: np.ndarray, changes: Sequence[tuple[list[int], np.ndarray]]) -> np.ndarray:
+        """(changes, courses): how far the logits of some `features`, (features, courses), fall under each change.
 
         A change has the places of some features, and their other values, (those features, courses).
         """
-        weights, shifts = self._folded
-        sums = weights @ features
-        full = _logits(sums, shifts, self.output)
-        for places, values in changes:
-            changed = weights[:, places] @ (values - features[places])
-            yield full - _logits(np.add(changed, sums, out=changed), shifts, self.output)
+        (weights, shifts), found = self._folded, np.empty((len(changes), features.shape[1]), features.dtype)
+        for start in range(0, features.shape[1], CACHED_CANDIDATES):
+            block = slice(start, start + CACHED_CANDIDATES)
+            sums = weights @ features[:, block]
+            found[:, block] = _logits(sums, shifts, self.output)
+            for fall, (places, values) in zip(found, changes, strict=True):
+                changed = weights[:, places] @ (values[:, block] - features[places, block])
+                fall[block] -= _logits(np.add(changed, sums, out=changed), shifts, self.output)
+        return found
 
     @property
     def _folded(self) -> tuple[np.ndarray, np.ndarray]:

@@ -133,6 +133,6 @@ class BlendScores(Scores):
             return [*members[family], signals.index(FORMULA)], np.vstack([averages[members[family]], formula])
 
         order = [*reversed(members)]  # the network's causes cost most, and are then asked for least
-        for family, fall in zip(order, ranker.falls(picked(features), map(muted, order)), strict=True):
+        for family, fall in zip(order, ranker.falls(picked(features), [*map(muted, order)]), strict=True):
             found.append(([*dict.fromkeys(signals[i] for i in members[family])], fall.reshape(picks.shape) * old))
         return found
