@@ -42,6 +42,9 @@ def spark_defaults(master: str, submitted: bool, verbose: bool, log: Path) -> di
     if master.startswith("local"):
         defaults |= {
             "spark.ui.enabled": "false",
+            # Or every job would describe the reader's long plan, several times, for a UI that is off.
+            "spark.sql.ui.explainMode": "simple",
+            "spark.sql.maxPlanStringLength": "1000",
             "spark.sql.artifact.isolation.enabled": "false",
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",

@@ -55,12 +55,14 @@ class Scored(Trained):
                 sink(name, table)
 
         # A partition of histories is small. Under any lower limit, Spark measures its batch again after each row.
-        with unless_set(spark, "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1)):
-            with self.stages("lists"):
-                sink("recommendations", recommendations(scoring, tally))
-            with self.stages("other tables"):
-                others = [partial(write, name) for name, make in TABLES.items() if make is not recommendations]
-                samples = side_by_side(spark, lambda: (examples(scoring), similar_examples(scoring)), *others)
+        whole_batches = partial(unless_set, spark, "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1))
+        with self.stages("lists"):
+            lists = recommendations(scoring, tally)  # this counts the log, and the counts' batches do need a limit
+            with whole_batches():
+                sink("recommendations", lists)
+        with self.stages("other tables"), whole_batches():
+            others = [partial(write, name) for name, make in TABLES.items() if make is not recommendations]
+            samples = side_by_side(spark, lambda: (examples(scoring), similar_examples(scoring)), *others)
         written = Written(self.config, self.stages, self.tables, self.log, self.model, tally.value, *samples)
         for warning in written.warnings():
             logger.warning(warning)

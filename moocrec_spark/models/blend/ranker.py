@@ -1,8 +1,11 @@
 """A small listwise ranker: one hidden layer and a linear path, added to a fixed weighted sum of the features."""
 
 import math
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -160,36 +163,35 @@ def fit_ranker(
     A row with a weight must have a held-out course among its candidates.
     """
     random = np.random.default_rng(seed)
-    some = candidates.take(random.choice(np.flatnonzero(weights), 1000))  # enough to standardise by
-    seen, size, members = some.features[some.courses >= 0], len(prior), []
+    usable = np.flatnonzero(weights)
+    some = candidates.take(random.choice(usable, 1000))  # enough to standardise by
+    seen, size = some.features[some.courses >= 0], len(prior)
     mean, deviation, units = seen.mean(axis=0), seen.std(axis=0).clip(min=0.05), math.ceil(units / schedule.members)
+    steps = min(schedule.steps, MOST_EPOCHS * math.ceil(len(usable) / schedule.batch))
+    penalty = (schedule.penalty if len(usable) >= FEW_EXAMPLES else max(schedule.penalty, FEW_PENALTY)) / len(usable)
+    members, batches = [], []
     for _ in range(schedule.members):
         start = (random.normal(0, size**-0.5, (size, units)), np.zeros(units), np.zeros(units), np.zeros(size))
         members.append(Ranker(prior, mean, deviation, *(array.astype(np.float32) for array in start)))
-        _descend(members[-1], candidates, taken, weights, schedule, random)
-    return Ranker.mean_of(members)
+        batches.append(random.choice(len(weights), (steps, schedule.batch), p=weights / weights.sum()))
+    with ThreadPoolExecutor(os.process_cpu_count()) as threads:
+        descend = partial(_descend, candidates, taken, schedule.rate, penalty)
+        return Ranker.mean_of([*threads.map(descend, members, batches)])
 
 
 def _descend(
-    ranker: Ranker,
-    candidates: Candidates,
-    taken: np.ndarray,
-    weights: np.ndarray,
-    schedule: Schedule,
-    random: np.random.Generator,
-) -> None:
-    """Adam's steps, which change the ranker's arrays in place."""
-    usable, arrays = np.flatnonzero(weights), [ranker.hidden, ranker.hidden_bias, ranker.output, ranker.linear]
+    candidates: Candidates, taken: np.ndarray, first_rate: float, penalty: float, ranker: Ranker, batches: np.ndarray
+) -> Ranker:
+    """Adam's steps, one for each row of `batches`, which change the ranker's arrays in place."""
+    arrays = [ranker.hidden, ranker.hidden_bias, ranker.output, ranker.linear]
     speeds, scales = [np.zeros_like(w) for w in arrays], [np.zeros_like(w) for w in arrays]
-    steps = min(schedule.steps, MOST_EPOCHS * math.ceil(len(usable) / schedule.batch))
-    penalty = (schedule.penalty if len(usable) >= FEW_EXAMPLES else max(schedule.penalty, FEW_PENALTY)) / len(usable)
-    batches = random.choice(len(weights), (steps, schedule.batch), p=weights / weights.sum())
     for step, drawn in enumerate(batches, start=1):
         targets = taken[drawn] / taken[drawn].sum(axis=1, keepdims=True, dtype=np.float32)
-        gradients, rate = ranker.gradients(candidates.take(drawn), targets), schedule.rate * (1 - step / steps)
+        gradients, rate = ranker.gradients(candidates.take(drawn), targets), first_rate * (1 - step / len(batches))
         for array, gradient, speed, scale in zip(arrays, gradients, speeds, scales, strict=True):
             gradient += penalty * array
             speed += 0.1 * (gradient - speed)
             scale += 0.01 * (gradient**2 - scale)
             array -= rate * speed / (1 - 0.9**step) / (np.sqrt(scale / (1 - 0.99**step)) + 1e-8)
             array[np.abs(array) < 1e-10] = 0  # a dead unit's weights would become subnormal floats, which are slow
+    return ranker

@@ -42,6 +42,21 @@ class Inputs(NamedTuple):
     cluster: np.ndarray
     """(examples,)"""
 
+    def only(self, kept: np.ndarray, poolings: int) -> Inputs:
+        """The inputs of the examples in the mask `kept`, (examples,)."""
+
+        def select(cells: np.ndarray, weights: np.ndarray, rows_each: int) -> tuple[np.ndarray, np.ndarray]:
+            rows = np.repeat(kept, rows_each)
+            found = np.flatnonzero(rows[cells[:, 0]])
+            return np.stack([np.cumsum(rows)[cells[found, 0]] - 1, cells[found, 1]], axis=1), weights[found]
+
+        return Inputs(
+            *select(self.course_cells, self.course_weights, poolings),
+            *select(self.field_cells, self.field_weights, 2),
+            self.plain[kept],
+            self.cluster[kept],
+        )
+
 
 class CourseSet(NamedTuple):
     """Some courses and their terms (traits and title words). Within the set, a course is its index in `numbers`."""

@@ -154,24 +154,31 @@ class NetworkScores(Scores):
         causes = Causes.all(Cause.NEWCOMERS, picks).where(new, Causes.all(Cause.POPULAR, picks))
         for network, rows, inputs, queries in self.parts:
             picked = network.outputs[picks[rows]] - network.average_output
-            largest = np.zeros(picked.shape[:2], np.float32)
-            for kind, course, reduced in self._without_each(rows, inputs):
-                drop = (picked @ (queries - network.queries(reduced))[:, :, None])[:, :, 0]
+            largest, asked = np.zeros(picked.shape[:2], np.float32), (picks[rows] >= 0).any(axis=1)
+            for kind, course, tried, reduced in self._without_each(rows, inputs, asked):
+                drop = np.zeros_like(largest)
+                drop[tried] = (picked[tried] @ (queries[tried] - network.queries(reduced))[:, :, None])[:, :, 0]
                 row, pick = np.nonzero(drop > largest + 1e-4)
                 causes.kind[rows[row], pick], causes.course[rows[row], pick] = kind, course[row]
                 largest = np.maximum(largest, drop)
         return causes
 
-    def _without_each(self, rows: np.ndarray, inputs: Inputs) -> Iterator[tuple[Cause, np.ndarray, Inputs]]:
-        """The inputs with each recent course removed in turn, and then with the job set to "missing"."""
+    def _without_each(
+        self, rows: np.ndarray, inputs: Inputs, asked: np.ndarray
+    ) -> Iterator[tuple[Cause, np.ndarray, np.ndarray, Inputs]]:
+        """Remove each recent course in turn, and then set the job to "missing", for the rows in the mask `asked`.
+
+        Gives the kind of cause, each row's removed course, the mask of the rows that were tried, and their inputs.
+        """
         learners, encoder = self.learners, self.model.encoder
-        example = inputs.course_cells[:, 0] // len(encoder.settings.pools)
+        poolings = len(encoder.settings.pools)
+        example = inputs.course_cells[:, 0] // poolings
         for back in range(EXPLAINING_COURSES):
-            course, has = np.full(len(rows), -1), learners.lengths[rows] > back
+            course, has = np.full(len(rows), -1), asked & (learners.lengths[rows] > back)
             course[has] = learners.course[learners.starts[rows[has] + 1] - 1 - back]
-            kept = inputs.course_cells[:, 1] != course[example]
-            yield Cause.HISTORY, course, inputs._replace(course_weights=inputs.course_weights * kept)
+            weights = inputs.course_weights * (inputs.course_cells[:, 1] != course[example])
+            yield Cause.HISTORY, course, has, inputs._replace(course_weights=weights).only(has, poolings)
         if encoder.fields.jobs:
             jobless = inputs.field_cells.copy()
             jobless[jobless[:, 0] % 2 == 0, 1] = 0
-            yield Cause.JOB, np.full(len(rows), -1), inputs._replace(field_cells=jobless)
+            yield Cause.JOB, np.full(len(rows), -1), asked, inputs._replace(field_cells=jobless).only(asked, poolings)
