@@ -46,8 +46,8 @@ def count_log(
         return {}
     histories = log.histories.select("key", "job", "history")
     parcels = Parcels.of(histories, log.catalogue.ids, lambda rows: counter.split(map(seen, rows) if seen else rows))
-    # The JVM holds several copies of a task's input and output, so a large log needs more tasks than cores.
-    tasks = partitions_for(histories.sparkSession, log.summary.enrolments)
+    # The JVM holds several copies of a task's input and output, and an event makes several cells.
+    tasks = partitions_for(histories.sparkSession, 4 * log.summary.enrolments)
     return counter.finish(parcels.regroup(counter.merge, tasks).collect())
 
 
