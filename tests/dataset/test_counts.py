@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moocrec_spark.config import Config
-from moocrec_spark.dataset import counts, pairs
+from moocrec_spark.dataset import counts, enrolments, pairs
 from moocrec_spark.dataset.log import prepare
 from moocrec_spark.dataset.nights import RecentNights, Replay
 from moocrec_spark.dataset.timeline import LEARNERS, TOTALS, Timeline, with_counts
@@ -90,7 +90,9 @@ def test_over_the_limit_a_count_keeps_its_heaviest_cells_and_its_totals(monkeypa
     assert found.totals.tolist() == [9, 1, 0, 0]
 
 
-def test_counts_come_from_the_whole_log_however_small_the_sample(spark):
+@pytest.mark.parametrize("events_per_task", [1_000_000, 400])
+def test_counts_come_from_the_whole_log_however_small_the_sample(spark, monkeypatch, events_per_task):
+    monkeypatch.setattr(enrolments, "EVENTS_PER_PARTITION", events_per_task)
     rows = [(f"l{i}", course, float(step), None, None) for i in range(300) for step, course in enumerate("ab")]
     config = Config().changed({"sample": {"learners": 20}})
     log = with_counts(

@@ -221,6 +221,20 @@ def test_it_learns_that_order_matters(config):
         assert losses[-1] < losses[0]
 
 
+def test_a_learners_causes_do_not_depend_on_who_else_is_explained():
+    config, log = network(epochs=5), make_log(PATHS, job=[[f"job {i % 2}"] for i in range(len(PATHS))])
+    scorer = bind_network(make_context(log, config, sodnn=train_here(log, config), profiles=make_profiles(log)))
+    learners, picks = log.sample.take(np.arange(6)).first(np.array([2, 0, 1, 3, 2, 1])), np.tile(np.arange(7), (6, 1))
+
+    def causes(learners, picks):
+        return np.array(scorer.score(learners, learners.matrix().toarray() == 0).causes(picks))
+
+    alone = np.hstack([causes(learners.take(np.array([row])), picks[[row]]) for row in range(6)])
+    asked = np.array([False, True, True, True, False, True])
+    assert {Cause.HISTORY, Cause.JOB} <= set(alone[0, asked].ravel())
+    assert (causes(learners, np.where(asked[:, None], picks, -1))[:, asked] == alone[:, asked]).all()
+
+
 def test_going_on_from_checkpoints_changes_nothing(monkeypatch):
     monkeypatch.setattr(loop, "STEPS_BETWEEN_CLOCK_CHECKS", 9)
     log = make_log(PATHS)
