@@ -132,7 +132,7 @@ class Network(Section):
     recent_days: NonNegativeFloat = 120
     """Recent examples count up to five times as much as old ones, with this half-life; 0 counts all alike."""
     dropout: float = Field(default=0.4, ge=0, lt=1)
-    """The share of inputs dropped in training. It is scaled down for over 100,000 examples."""
+    """The share of inputs dropped in training. It is scaled down for fewer than 8 epochs."""
     epochs: NonNegativeInt = 0
     """Passes over the examples; 0 chooses from their number."""
     batch: NonNegativeInt = 0

@@ -92,7 +92,8 @@ class Loop:
             np.array([np.bincount(examples.network[examples.stage == i], minlength=networks) for i in stages])
         )
         self.passes = plan(self.settings, self.counts, task.distinct_share)
-        self.network = SequenceNetwork(task.encoder, dropout(self.settings, self.counts[0].sum()), task.seed)
+        epochs = next(each.epochs for each in self.passes if each.phase == "main")
+        self.network = SequenceNetwork(task.encoder, dropout(self.settings, epochs), task.seed)
         bias = np.log(task.softmaxes[0].popularity * learners.catalogue_size)[:, None] / 2
         self.network.weights["course_bias"].assign(bias)
         self.trainer = Trainer(self.network, sum_over_ranks, weight_decay(self.settings, self.counts[0].sum()))

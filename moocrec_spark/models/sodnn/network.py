@@ -127,6 +127,9 @@ def _starts(encoder: Encoder, embedded_size: int, seed: int) -> dict[str, tf.Ten
         starts |= dense(f"hidden{layer}", *pair)
     if settings.tied:
         starts |= dense("linear", sizes[0], query_size) | dense("projection", sizes[-1], query_size)
+        # The query starts near the poolings' mean, so courses that are taken together draw close from the first step.
+        mean = np.tile(np.eye(query_size, dtype=np.float32), (len(settings.pools), 1)) / len(settings.pools)
+        starts["linear_kernel"] = 0.3 * starts["linear_kernel"] + np.pad(mean, [(0, sizes[0] - len(mean)), (0, 0)])
     if "last" in settings.pools:
         starts["course_last"] = normal((courses, settings.width), 0.05)
     if settings.per_cluster == "head":

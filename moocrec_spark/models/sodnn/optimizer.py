@@ -2,20 +2,20 @@
 
 import tensorflow as tf
 
-BETA_1, BETA_2 = 0.9, 0.99
-"""Adam's decay rates for its first and second moments."""
+BETA_2 = 0.99
+"""The decay rate of Adam's second moment. That of the first is an optimizer's `momentum`."""
 
 
 class AdamW:
     """AdamW for one dense weight. `state` is the weight and its two moments."""
 
-    def __init__(self, weight: tf.Variable, decay: float) -> None:
-        self.decay, self.state = decay, _with_moments(weight)
+    def __init__(self, weight: tf.Variable, decay: float, momentum: float) -> None:
+        self.decay, self.momentum, self.state = decay, momentum, _with_moments(weight)
 
     def apply(self, gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
         """Update the weight at this learning `rate`. `step` counts from 1, for Adam's bias correction."""
         self.state[0].assign(self.state[0] * tf.exp(-rate * self.decay))
-        _adam(self.state, gradient, rate, step)
+        _adam(self.state, gradient, rate, step, self.momentum)
 
 
 class RowAdamW:
@@ -24,8 +24,8 @@ class RowAdamW:
     The weight decay that a row missed is applied when it is next read, from the sum of the learning rates since.
     """
 
-    def __init__(self, table: tf.Variable, decay: float) -> None:
-        self.decay, self.tables = decay, _with_moments(table)
+    def __init__(self, table: tf.Variable, decay: float, momentum: float) -> None:
+        self.decay, self.momentum, self.tables = decay, momentum, _with_moments(table)
         self.rates = tf.Variable(0.0, dtype=tf.float64)  # summed over the steps so far
         self.rates_when_read = tf.Variable(tf.zeros([table.shape[0], 1], tf.float64))
         self.state = [*self.tables, self.rates, self.rates_when_read]
@@ -39,7 +39,7 @@ class RowAdamW:
         weights *= tf.exp(tf.cast(before - rates, tf.float32) * self.decay)
         for rows, values in zip(self.rows, (weights, first, second), strict=True):
             rows.assign(values)
-        _adam(self.rows, gradient, rate, step)
+        _adam(self.rows, gradient, rate, step, self.momentum)
         for table, rows in zip(self.tables, self.rows, strict=True):
             table.scatter_update(tf.IndexedSlices(rows.value(), numbers))
 
@@ -48,7 +48,7 @@ def _with_moments(weight: tf.Variable) -> list[tf.Variable]:
     return [weight, tf.Variable(tf.zeros_like(weight)), tf.Variable(tf.zeros_like(weight))]
 
 
-def _adam(state: list[tf.Variable], gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
+def _adam(state: list[tf.Variable], gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor, momentum: float) -> None:
     weight, first, second = (variable.handle for variable in state)
-    moments = {"beta1": BETA_1, "beta2": BETA_2, "beta1_power": BETA_1**step, "beta2_power": BETA_2**step}
+    moments = {"beta1": momentum, "beta2": BETA_2, "beta1_power": momentum**step, "beta2_power": BETA_2**step}
     tf.raw_ops.ResourceApplyAdam(var=weight, m=first, v=second, grad=gradient, lr=rate, epsilon=1e-7, **moments)

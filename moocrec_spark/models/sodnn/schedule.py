@@ -56,9 +56,14 @@ def weight_decay(settings: Network, examples: int) -> float:
     return settings.weight_decay * (50_000 / max(examples, 10_000)) ** 0.7
 
 
-def dropout(settings: Network, examples: int) -> float:
-    """The setting holds up to 100,000 examples. More are seen fewer times each, and get less."""
-    return settings.dropout * (100_000 / max(examples, 100_000)) ** 0.2
+def dropout(settings: Network, epochs: int) -> float:
+    """The setting holds from 8 epochs on. Fewer leave less time to overfit, and dropout would only slow them."""
+    return settings.dropout * min(1, epochs / 8)
+
+
+def momentum(settings: Network) -> float:
+    """The decay rate of Adam's first moment. At one cycle's high rates, less than the usual 0.9 learns sooner."""
+    return 0.8 if settings.one_cycle else 0.9
 
 
 def plan(settings: Network, examples: np.ndarray, distinct_share: float) -> list[Pass]:
@@ -66,10 +71,10 @@ def plan(settings: Network, examples: np.ndarray, distinct_share: float) -> list
 
     A step merges examples with the same prefix, so it takes twice as many if their `distinct_share` is under half.
     """
-    # Tuned rules of thumb: more examples need fewer epochs (4 at 400,000) and bear larger batches (1,024 there).
+    # Tuned rules of thumb: more examples need fewer epochs (2 at 400,000) and bear larger batches (1,024 there).
     replays_nights = len(examples) > 2
     total = max(int(examples.sum() if replays_nights else examples[0].sum()), 1)
-    usual = np.clip(round(4 * (400_000 / total) ** 0.45), 2, 12)
+    usual = np.clip(round(2 * (400_000 / total) ** 0.6), 2, 8)
     epochs = settings.epochs or math.ceil(usual * (NIGHTLY_EPOCHS if replays_nights else 1))
     batch = settings.batch or int(np.clip(2 ** round(math.log2(1.6 * total**0.5) + (distinct_share < 0.5)), 64, 4096))
     passes, finishes = [], math.ceil(epochs * FINISH_SHARE * (0.5 if replays_nights else 1))

@@ -10,6 +10,7 @@ from moocrec_spark.models.sodnn.examples import Batch
 from moocrec_spark.models.sodnn.inputs import CourseSet, Inputs
 from moocrec_spark.models.sodnn.network import SequenceNetwork, SparseMatrix
 from moocrec_spark.models.sodnn.optimizer import AdamW, RowAdamW
+from moocrec_spark.models.sodnn.schedule import momentum
 
 SumOverRanks = Callable[[list[tf.Tensor]], list[tf.Tensor]]
 """An allreduce: returns each tensor summed over all ranks."""
@@ -37,7 +38,9 @@ class Trainer:
         # Most operations are too small to share among cores, so a CPU works on two halves of a step side by side.
         self.batches_per_step = 1 if self.on_gpu else 2
         self.optimizers = [
-            (RowAdamW if name.startswith("course_") else AdamW)(weight, weight_decay * ("bias" not in name))
+            (RowAdamW if name.startswith("course_") else AdamW)(
+                weight, weight_decay * ("bias" not in name), momentum(network.settings)
+            )
             for name, weight in network.weights.items()
         ]
         self.steps = tf.Variable(0.0, dtype=tf.float64)

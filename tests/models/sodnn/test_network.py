@@ -171,7 +171,7 @@ def test_a_step_over_the_courses_that_it_reads_has_the_gradient_of_one_over_all(
 
 def test_a_row_moves_only_when_read_and_then_catches_up_on_its_decay():
     table, whole = tf.Variable(tf.ones([3, 2])), tf.Variable(tf.ones([1, 2]))
-    by_row, plain = RowAdamW(table, 2.0), AdamW(whole, 2.0)
+    by_row, plain = RowAdamW(table, 2.0, 0.8), AdamW(whole, 2.0, 0.8)
     for step, rows in enumerate(([0], [0], [0, 1]), start=1):
         gradient = tf.constant([[0.5, -step], [0.0, 0.0]])[: len(rows)]
         by_row.apply(gradient, tf.constant(rows), tf.constant(0.1), tf.constant(float(step)))
