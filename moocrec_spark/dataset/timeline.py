@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from moocrec_spark.dataset.counts import Cells, Count, Counter, CountsAsOf, Dated
+from moocrec_spark.dataset.counts import SHARDS, Cells, Count, Counter, CountsAsOf, Dated
 from moocrec_spark.dataset.enrolments import partitions_for
 from moocrec_spark.dataset.histories import Histories
 from moocrec_spark.dataset.log import Counts, Log
@@ -47,7 +47,7 @@ def count_log(
     histories = log.histories.select("key", "job", "history")
     parcels = Parcels.of(histories, log.catalogue.ids, lambda rows: counter.split(map(seen, rows) if seen else rows))
     # The JVM holds several copies of a task's input and output, and an event makes several cells.
-    tasks = partitions_for(histories.sparkSession, 4 * log.summary.enrolments)
+    tasks = min(partitions_for(histories.sparkSession, 4 * log.summary.enrolments), len(counter.families) * SHARDS)
     return counter.finish(parcels.regroup(counter.merge, tasks).collect())
 
 

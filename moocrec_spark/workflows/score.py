@@ -14,7 +14,6 @@ from moocrec_spark.config import Config
 from moocrec_spark.core.errors import InputError
 from moocrec_spark.core.plurals import counted, verb
 from moocrec_spark.core.side_by_side import side_by_side
-from moocrec_spark.core.spark_settings import unless_set
 from moocrec_spark.core.stages import logger
 from moocrec_spark.evaluation.change import Change, measure_change
 from moocrec_spark.io.tables import date_of
@@ -54,13 +53,9 @@ class Scored(Trained):
             if (table := self.table_if_any(name)) is not None:
                 sink(name, table)
 
-        # A partition of histories is small. Under any lower limit, Spark measures its batch again after each row.
-        whole_batches = partial(unless_set, spark, "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1))
         with self.stages("lists"):
-            lists = recommendations(scoring, tally)  # this counts the log, and the counts' batches do need a limit
-            with whole_batches():
-                sink("recommendations", lists)
-        with self.stages("other tables"), whole_batches():
+            sink("recommendations", recommendations(scoring, tally))
+        with self.stages("other tables"):
             others = [partial(write, name) for name, make in TABLES.items() if make is not recommendations]
             samples = side_by_side(spark, lambda: (examples(scoring), similar_examples(scoring)), *others)
         written = Written(self.config, self.stages, self.tables, self.log, self.model, tally.value, *samples)
