@@ -23,6 +23,12 @@ from moocrec_spark.io.input.runs import courses_of_lookup, fold_courses
 from moocrec_spark.io.input.shown import read_shown
 from moocrec_spark.io.tables import Course, Promotion, Tables
 
+_WHILE_READING = {
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # a JVM does not usually compile a method of more bytes
+    # Or a DataFrame that was made in memory is parsed while its query is planned: uncompiled, and on one thread.
+    "spark.sql.optimizer.excludedRules": "org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation",
+}
+
 
 def read_tables(
     spark: SparkSession,
@@ -41,8 +47,7 @@ def read_tables(
     """
     audit = Audit(settings, given or {})
     try:
-        # A JVM does not usually compile a method of over 8,000 bytes.
-        with unless_set(spark, "spark.sql.codegen.hugeMethodLimit", "8000"):
+        with unless_set(spark, _WHILE_READING):
             return _read(spark, interactions, courses, learners, needs_present, audit)
     except Exception as error:
         for frame in audit.cached:
