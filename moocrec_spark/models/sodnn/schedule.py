@@ -71,10 +71,10 @@ def plan(settings: Network, examples: np.ndarray, distinct_share: float) -> list
 
     A step merges examples with the same prefix, so it takes twice as many if their `distinct_share` is under half.
     """
-    # Tuned rules of thumb: more examples need fewer epochs (2 at 400,000) and bear larger batches (1,024 there).
+    # Tuned rules of thumb: more examples need fewer epochs (3 at 400,000) and bear larger batches (1,024 there).
     replays_nights = len(examples) > 2
     total = max(int(examples.sum() if replays_nights else examples[0].sum()), 1)
-    usual = np.clip(round(2 * (400_000 / total) ** 0.6), 2, 8)
+    usual = np.clip(round(3 * (400_000 / total) ** 0.5), 2, 10)
     epochs = settings.epochs or math.ceil(usual * (NIGHTLY_EPOCHS if replays_nights else 1))
     batch = settings.batch or int(np.clip(2 ** round(math.log2(1.6 * total**0.5) + (distinct_share < 0.5)), 64, 4096))
     passes, finishes = [], math.ceil(epochs * FINISH_SHARE * (0.5 if replays_nights else 1))
