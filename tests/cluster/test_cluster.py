@@ -120,7 +120,7 @@ def test_a_job_on_a_cluster_survives_losing_executors(tables, tmp_path):
     pack_thinly(tmp_path / "packed")
     # As in cluster deploy mode, the driver starts in a folder that holds only what --files sent.
     (driver := tmp_path / "driver").mkdir()
-    (driver / "site.toml").write_text("[network]\ncheckpoint_seconds = 0\nepochs = 1\nbatch = 20\n")
+    (driver / "site.toml").write_text("[network]\ncheckpoint_seconds = 0\nepochs = 1\nbatch = 50\n")
     submit = [ROOT / "scripts/cluster", tmp_path / "packed", "--files", driver / "site.toml"]
     submit += ["--driver-java-options", QUICK_JVM, "--conf", f"spark.executor.extraJavaOptions={QUICK_JVM}"]
     options = ["--output", tmp_path / "out", "--config", "site.toml"]
